@@ -1,0 +1,3 @@
+from lodestore.cli.main import main
+
+raise SystemExit(main())

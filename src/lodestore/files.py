@@ -1,0 +1,63 @@
+"""Reading modules from files, and writing results so that nothing is ever left half written."""
+
+from __future__ import annotations
+
+import os
+import stat
+from typing import Final
+
+from lodestore import text
+from lodestore.collector import PAUSED
+from lodestore.ir import InputError, Module
+
+_BITCODE_MAGIC: Final = (b"BC\xc0\xde", b"\xde\xc0\x17\x0b")
+
+
+def parse(source: str, path: str = "<string>") -> Module:
+    """Read textual IR. Raises InputError, naming `path`, if it is malformed."""
+    with PAUSED:
+        return text.parse(source, path)
+
+
+def parse_bytes(data: bytes, path: str) -> Module:
+    """Read textual IR or bitcode."""
+    if data.startswith(_BITCODE_MAGIC):
+        from lodestore.backend import disassemble
+
+        return parse(disassemble(data, path), path)
+    return parse(data.decode("utf-8", "surrogateescape"), path)
+
+
+def load(path: str | os.PathLike[str]) -> Module:
+    """Read a `.ll` or `.bc` file. Raises InputError if it is missing or malformed."""
+    try:
+        with open(path, "rb") as file:
+            data = file.read()
+    except OSError as error:
+        raise InputError(error.strerror or str(error), os.fspath(path)) from None
+    return parse_bytes(data, os.fspath(path))
+
+
+def encode(source: str) -> bytes:
+    """The bytes of text that came from `parse_bytes`, those that were not UTF-8 included."""
+    return source.encode("utf-8", "surrogateescape")
+
+
+def write_whole(path: str, data: bytes) -> None:
+    """Replace the file in one step. A device or a pipe cannot be replaced, so it is written directly."""
+    mode = os.stat(path).st_mode if os.path.exists(path) else None
+    if mode is not None and not stat.S_ISREG(mode):
+        with open(path, "wb") as file:
+            file.write(data)
+        return
+    path = os.path.realpath(path)
+    temporary = os.path.join(os.path.dirname(path), f".lodestore-{os.urandom(6).hex()}")
+    try:
+        with open(temporary, "xb") as file:
+            file.write(data)
+        if mode is not None:
+            os.chmod(temporary, stat.S_IMODE(mode))
+        os.replace(temporary, path)
+    finally:
+        if os.path.exists(temporary):
+            os.unlink(temporary)

@@ -1,0 +1,161 @@
+"""Functions and their arguments."""
+
+from __future__ import annotations
+
+from collections.abc import Collection
+from typing import TYPE_CHECKING, Any, Final, TypeVar, overload
+
+from lodestore.ir.attributes import NO_ATTRIBUTES, Attributes
+from lodestore.ir.block import Block
+from lodestore.ir.constants import undef
+from lodestore.ir.errors import UsageError
+from lodestore.ir.globals import GlobalValue
+from lodestore.ir.instruction import Instruction
+from lodestore.ir.intrinsic_table import Intrinsic, find_intrinsic
+from lodestore.ir.types import FunctionType, Type
+from lodestore.ir.values import Value, local_ref
+
+if TYPE_CHECKING:
+    from lodestore.ir.module import Module
+
+_I = TypeVar("_I", bound=Instruction)
+
+
+class Argument(Value):
+    __slots__ = ("_attributes", "function", "index")
+
+    def __init__(self, function: Function, index: int, type: Type) -> None:
+        super().__init__(type, "", [])
+        self.function: Final = function
+        self.index: Final = index
+        self._attributes = NO_ATTRIBUTES
+
+    @property
+    def attributes(self) -> Attributes:
+        return self._attributes
+
+    @attributes.setter
+    def attributes(self, attributes: Attributes) -> None:
+        self._attributes = attributes
+        self.touch()
+
+    def touch(self) -> None:
+        self.function.touch()
+
+
+class Function(GlobalValue):
+    """A definition, or a declaration if it has no blocks. Call `touch` after changing its header."""
+
+    __slots__ = (
+        "arguments",
+        "attributes",
+        "blocks",
+        "body",
+        "body_line",
+        "convention",
+        "edge_version",
+        "intrinsic",
+        "qualifiers",
+        "result_attributes",
+        "signature",
+        "version",
+    )
+
+    def __init__(self, module: Module, ref: str, type: Type, signature: FunctionType, keywords: list[str]) -> None:
+        super().__init__(module, ref, type, signature, keywords)
+        self.signature: Final = signature
+        #: The calling convention, such as `ptx_kernel`; empty for C's.
+        self.convention = ""
+        self.result_attributes = NO_ATTRIBUTES
+        self.attributes = NO_ATTRIBUTES
+        #: `unnamed_addr` and `addrspace(N)`, which follow the parameters.
+        self.qualifiers: list[str] = []
+        #: For reading; change it through the methods here.
+        self.blocks: list[Block] = []
+        #: The table's row, if this is an intrinsic that has one.
+        self.intrinsic: Final[Intrinsic | None] = find_intrinsic(ref)
+        #: These count every change, and the changes to blocks and edges, so analyses know when they are stale.
+        self.version = 0
+        self.edge_version = 0
+        # The input after the opening brace, and the line on which it starts.
+        self.body = ""
+        self.body_line = 0
+        self.arguments: list[Argument] = []
+        for index, parameter in enumerate(signature.parameters):
+            self.arguments.append(Argument(self, index, parameter))
+
+    def touch(self) -> None:
+        self.source = ""
+        self.version += 1
+
+    def note_edges_changed(self) -> None:
+        self.version += 1
+        self.edge_version += 1
+
+    @property
+    def is_declaration(self) -> bool:
+        return not self.blocks
+
+    @property
+    def entry(self) -> Block:
+        if not self.blocks:
+            raise UsageError(f"{self.ref} is only declared")
+        return self.blocks[0]
+
+    @property
+    def subprogram(self) -> str:
+        """The function's `!dbg` node, or empty."""
+        for clause in self.clauses:
+            if clause.startswith("!dbg "):
+                return clause[len("!dbg ") :]
+        return ""
+
+    @overload
+    def instructions(self) -> list[Instruction]: ...
+    @overload
+    def instructions(self, kind: type[_I]) -> list[_I]: ...
+    def instructions(self, kind: type[Instruction] | None = None) -> list[Any]:
+        """A fresh list of all instructions, or of those of one class, in the order of the text."""
+        found: list[Instruction] = []
+        for block in self.blocks:
+            inst = block.first
+            while inst is not None:
+                if kind is None or issubclass(type(inst), kind):
+                    found.append(inst)
+                inst = inst.next
+        return found
+
+    def add_block(self, name: str = "", before: Block | None = None, after: Block | None = None) -> Block:
+        """A new empty block: at the end, unless it is placed beside another."""
+        block = Block(local_ref(name))
+        self.insert_blocks([block], before, after)
+        return block
+
+    def insert_blocks(self, blocks: list[Block], before: Block | None = None, after: Block | None = None) -> None:
+        position = len(self.blocks)
+        if before is not None:
+            position = self.blocks.index(before)
+        elif after is not None:
+            position = self.blocks.index(after) + 1
+        self.blocks[position:position] = blocks
+        for block in blocks:
+            block.parent = self
+        self.note_edges_changed()
+
+    def erase_blocks(self, blocks: Collection[Block]) -> None:
+        """Delete blocks that only each other lead to. Phis elsewhere are the caller's to mend."""
+        if not blocks:
+            return
+        doomed = [inst for block in blocks for inst in block.instructions()]
+        for inst in doomed:
+            inst.set_operands([])
+            for record in inst.take_debug_records():
+                record.release()
+        for inst in doomed:
+            if inst.use_count:
+                inst.replace_all_uses_with(undef(inst.type))
+            inst.erase()
+        for block in blocks:
+            block.parent = None
+        self.blocks = [block for block in self.blocks if block.parent is not None]
+        self.note_edges_changed()

@@ -1,0 +1,1 @@
+"""Changes that several passes make in the same way."""

@@ -1,0 +1,133 @@
+"""The questions that passes ask about a target. The answers here are those for an unknown one."""
+
+from __future__ import annotations
+
+from typing import Final
+
+from lodestore.ir import Access, Call, Function, Type, Value
+
+#: In place of an address space that the target does not have.
+NO_SPACE: Final = -1
+
+
+class AddressMode:
+    """`symbol + offset + base + scale * index`; `scale` is 0 where there is no index."""
+
+    __slots__ = ("has_base", "has_symbol", "offset", "scale")
+
+    def __init__(self, offset: int = 0, scale: int = 0, has_base: bool = True, has_symbol: bool = False) -> None:
+        self.offset: Final = offset
+        self.has_symbol: Final = has_symbol
+        # A lone index that is not scaled is a base.
+        self.scale: Final[int] = 0 if scale == 1 and not has_base else scale
+        self.has_base: Final[bool] = has_base or scale == 1
+
+
+def fits_signed(number: int, bits: int) -> bool:
+    return -(1 << (bits - 1)) <= number < 1 << (bits - 1)
+
+
+class Target:
+    """`features` is LLVM's comma-separated list, such as `+avx2,-sse4a`."""
+
+    name = "generic"
+    #: What the back end is told when the module names no triple for this target.
+    default_triple = ""
+    default_cpu = ""
+    is_gpu = False
+
+    # Address spaces. `flat_space` is the generic one, which reaches the others.
+    flat_space = NO_SPACE
+    global_space = NO_SPACE
+    shared_space = NO_SPACE
+    constant_space = NO_SPACE
+    local_space = NO_SPACE
+
+    def __init__(self, triple: str = "", cpu: str = "", features: str = "") -> None:
+        self.triple = triple or self.default_triple
+        self.cpu = cpu or self.default_cpu
+        self.features = features
+        self._enabled = frozenset([word[1:] for word in features.split(",") if word.startswith("+")])
+
+    def has_feature(self, feature: str) -> bool:
+        return feature in self._enabled
+
+    def space_name(self, space: int) -> str:
+        """What a user of this target calls the space."""
+        names = {
+            self.local_space: "local",
+            self.constant_space: "constant",
+            self.shared_space: "shared",
+            self.global_space: "global",
+            self.flat_space: "generic",
+        }
+        return names.get(space, f"addrspace({space})" if space else "default")
+
+    def is_kernel(self, function: Function) -> bool:
+        """Whether the host launches `function`."""
+        return False
+
+    def has_flat_space(self, function: Function) -> bool:
+        return self.flat_space != NO_SPACE
+
+    def is_constant(self, space: int) -> bool:
+        """Whether nothing can write memory in `space` while the program runs."""
+        return space == self.constant_space
+
+    def spaces_may_overlap(self, first: int, second: int) -> bool:
+        """Whether a pointer in one space can reach a byte that a pointer in the other reaches."""
+        distinct = (self.global_space, self.shared_space, self.local_space, self.constant_space)
+        if first == second or first not in distinct or second not in distinct:
+            return True
+        # Constant memory may be a window on global memory.
+        return self.global_space in (first, second) and self.constant_space in (first, second)
+
+    def is_noop_cast(self, source: int, destination: int) -> bool:
+        """Whether a cast between the spaces leaves every bit as it is."""
+        return source == destination
+
+    def null_address(self, space: int) -> int:
+        """The bits of the pointer that a generic null becomes in `space`. IR's `null` is always zero."""
+        return 0
+
+    def has_volatile_form(self, access: Access, space: int) -> bool:
+        """Whether a volatile `access` stays volatile when it is made in `space`."""
+        return False
+
+    def supports_access(self, access: Access, space: int) -> bool:
+        """Whether the back end can make `access` in `space` at all."""
+        return not (access.writes and self.is_constant(space))
+
+    def assumed_space(self, pointer: Value) -> int:
+        """The space that a generic pointer is in by the target's conventions alone, or NO_SPACE."""
+        return NO_SPACE
+
+    def tested_space(self, call: Call) -> int:
+        """The space that a predicate such as `isspacep.shared` asks about its argument, or NO_SPACE."""
+        return NO_SPACE
+
+    def is_read_only_resource(self, call: Call) -> bool:
+        """Whether `call` gives the address of a resource that the program can only read."""
+        return False
+
+    def is_legal_address(self, mode: AddressMode, type: Type | None, size: int, space: int) -> bool:
+        """Whether one instruction can access a `type` of `size` bytes at such an address."""
+        return not mode.has_symbol and mode.scale == 0 and mode.offset == 0
+
+    @property
+    def register_bits(self) -> int:
+        return 64
+
+    @property
+    def registers(self) -> int:
+        """How many general registers can hold values."""
+        return 14
+
+    @property
+    def vector_bits(self) -> int:
+        """The width of the vectors worth using; 0 if there are none."""
+        return 0
+
+    @property
+    def vector_registers(self) -> int:
+        return 0

@@ -1,0 +1,22 @@
+"""MIPS32."""
+
+from __future__ import annotations
+
+from lodestore.ir import Type
+from lodestore.targets.base import AddressMode, Target, fits_signed
+
+
+class MIPS(Target):
+    name = "mips"
+    default_triple = "mipsel-unknown-linux-gnu"
+
+    def is_legal_address(self, mode: AddressMode, type: Type | None, size: int, space: int) -> bool:
+        return not mode.has_symbol and mode.scale == 0 and fits_signed(mode.offset, 16)
+
+    @property
+    def register_bits(self) -> int:
+        return 32
+
+    @property
+    def registers(self) -> int:
+        return 24

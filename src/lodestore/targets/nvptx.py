@@ -1,0 +1,78 @@
+"""NVIDIA GPUs."""
+
+from __future__ import annotations
+
+from typing import Final
+
+from lodestore.ir import Access, Alloca, Argument, Call, Function, Load, Module, Store, Type, Value
+from lodestore.ir.names import quote, unquote
+from lodestore.targets.base import NO_SPACE, AddressMode, Target, fits_signed
+
+_TESTED_SPACES: Final = {"global": 1, "shared": 3, "const": 4, "local": 5, "shared.cluster": 7}
+
+
+class NVPTX(Target):
+    name = "nvptx"
+    default_triple = "nvptx64-nvidia-cuda"
+    default_cpu = "sm_75"
+    is_gpu = True
+    flat_space = 0
+    global_space = 1
+    shared_space = 3
+    constant_space = 4
+    local_space = 5
+
+    def is_kernel(self, function: Function) -> bool:
+        return function.convention == "ptx_kernel" or function.ref in annotated_kernels(function.module)
+
+    def has_volatile_form(self, access: Access, space: int) -> bool:
+        return isinstance(access.inst, (Load, Store)) and space in (self.global_space, self.shared_space)
+
+    def supports_access(self, access: Access, space: int) -> bool:
+        # PTX has atomics in global and shared memory only.
+        if access.ordering is not None and space in (self.local_space, self.constant_space):
+            return False
+        return super().supports_access(access, space)
+
+    def assumed_space(self, pointer: Value) -> int:
+        if isinstance(pointer, Alloca):
+            return self.local_space
+        if isinstance(pointer, Argument):
+            by_value = pointer.attributes.has("byval")
+            if not self.is_kernel(pointer.function):
+                return self.local_space if by_value else NO_SPACE
+            # OpenCL's driver interface passes pointers of other spaces too.
+            if not by_value and not self.triple.endswith("nvcl"):
+                return self.global_space
+        return NO_SPACE
+
+    def tested_space(self, call: Call) -> int:
+        if call.intrinsic != "llvm.nvvm.isspacep":
+            return NO_SPACE
+        return _TESTED_SPACES.get(call.callee.name.removeprefix("llvm.nvvm.isspacep."), NO_SPACE)
+
+    def is_legal_address(self, mode: AddressMode, type: Type | None, size: int, space: int) -> bool:
+        if mode.has_symbol:
+            return not mode.has_base and mode.scale == 0 and mode.offset == 0
+        return mode.scale == 0 and fits_signed(mode.offset, 32)
+
+    @property
+    def register_bits(self) -> int:
+        return 32
+
+    @property
+    def registers(self) -> int:
+        return 64
+
+
+def annotated_kernels(module: Module) -> list[str]:
+    """The functions that `!nvvm.annotations` calls kernels, as Numba and older clangs mark them."""
+    metadata = module.metadata
+    kernels: list[str] = []
+    for node in metadata.named.get("nvvm.annotations", []):
+        operands = metadata.operands(node)
+        for key, value in zip(operands[1::2], operands[2::2], strict=False):
+            if key == '!"kernel"' and value.endswith(" 1") and "@" in operands[0]:
+                name = operands[0].partition("@")[2]
+                kernels.append("@" + (name if name.isdigit() else quote(unquote(name))))
+    return kernels

@@ -1,0 +1,133 @@
+"""Reading a function's body: its blocks, and which lines spell each instruction."""
+
+from __future__ import annotations
+
+from lodestore.ir.block import Block
+from lodestore.ir.debug import DebugRecord
+from lodestore.ir.errors import InvalidIRError
+from lodestore.ir.function import Function
+from lodestore.ir.instruction import Instruction
+from lodestore.ir.types import VOID
+from lodestore.ir.verifier import find_violation
+from lodestore.text.instruction_reader import InstructionReader
+from lodestore.text.lexer import ParseError, tokenize_exactly, tokenize_lines
+
+
+class _Lines:
+    """Follows the parser down the lines. After `locate`, its fields describe the tokens just read."""
+
+    __slots__ = ("ends", "first_line", "index", "lead", "line", "reusable", "span")
+
+    def __init__(self, ends: list[int], first_line: int, reusable: bool) -> None:
+        self.ends = ends
+        self.first_line = first_line
+        self.reusable = reusable
+        self.index = 0
+        self.line = 0
+        self.lead = 0
+        self.span = 0
+
+    def locate(self, start: int, end: int) -> None:
+        ends = self.ends
+        previous = first = self.index
+        while ends[first] <= start:
+            first += 1
+        last = first
+        while ends[last] < end:
+            last += 1
+        self.index = last
+        self.line = self.first_line + first
+        has_own_lines = self.reusable and first > previous and ends[last] == end
+        self.span = last - first + 1 if has_own_lines else 0
+        self.lead = first - previous - 1 if has_own_lines else 0
+
+
+class BodyReader(InstructionReader):
+    def body(self, function: Function) -> None:
+        """Parse `function.body` into blocks, and verify them."""
+        try:
+            self._read_body(function, False)
+        except ParseError:
+            for argument in function.arguments:
+                argument.forget_users()
+            function.blocks = []
+            self._read_body(function, True)
+
+    def _read_body(self, function: Function, exactly: bool) -> None:
+        tokens, ends = tokenize_exactly(function.body) if exactly else tokenize_lines(function.body)
+        self.start(tokens)
+        self.start_function()
+        for argument in function.arguments:
+            self.define(argument.ref, argument, 0)
+        lines = _Lines(ends, function.body_line, not exactly)
+        starts: dict[Instruction, int] | None = {} if exactly else None
+        while not function.blocks or self.peek() not in ("}", "uselistorder"):
+            self._read_block(function, lines, starts)
+        if self.accept("}") and self.peek():
+            raise self.expected("a definition or a declaration")
+        if tokens[ends[-1] - 1] != "}":
+            raise ParseError(ends[-1], "expected '}'")
+        for ref, index in self.pending.items():
+            raise ParseError(index, f"'{ref}' is never defined")
+        violation = find_violation(function)
+        if violation is not None:
+            raise ParseError(0 if starts is None else starts[violation.inst], violation.rule)
+
+    def _read_block(self, function: Function, lines: _Lines, starts: dict[Instruction, int] | None) -> None:
+        tokens = self.tokens
+        block = self._label(lines)
+        block.parent = function
+        function.blocks.append(block)
+        records: list[DebugRecord] | None = None
+        while True:
+            start = self.position
+            ref = tokens[start]
+            if ref.startswith("%"):
+                self.position += 1
+                self.expect("=")
+            else:
+                record = self.debug_record()
+                if record is not None:
+                    lines.locate(start, self.position)
+                    record.line = lines.line
+                    record.span = lines.span
+                    records = [] if records is None else records
+                    records.append(record)
+                    continue
+                if ref.endswith(":") or ref == "}":
+                    raise ParseError(start, "the block before this has no terminator")
+                ref = ""
+            try:
+                inst = self.instruction()
+            except InvalidIRError as error:
+                raise ParseError(start, str(error)) from None
+            if inst.type is not VOID:
+                self.define(ref, inst, start)
+            elif ref:
+                raise ParseError(start, "an instruction without a result cannot have a name")
+            lines.locate(start, self.position)
+            inst.line = lines.line
+            inst.span = lines.span
+            inst.lead = lines.lead
+            inst.debug_records = records
+            records = None
+            block.link(inst, None)
+            if starts is not None:
+                starts[inst] = start
+            if inst.is_terminator:
+                return
+
+    def _label(self, lines: _Lines) -> Block:
+        start = self.position
+        token = self.peek()
+        if not token.endswith(":"):
+            return self.define_block("", start)
+        self.position += 1
+        name = token[:-1]
+        # A label may start with a digit without being a number, but a value's name may not.
+        block = self.define_block(f'%"{name}"' if name[:1].isdigit() and not name.isdigit() else "%" + name, start)
+        lines.locate(start, self.position)
+        block.line = lines.line
+        block.span = lines.span
+        block.lead = lines.lead
+        return block
