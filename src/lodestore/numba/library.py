@@ -1,0 +1,191 @@
+"""The point where Lodestore enters Numba: the code library that holds one compiled function.
+
+A library always builds what stock Numba builds, and keeps a copy of its raw IR. Just before Numba's
+-O3, an optimizing library cleans that copy, runs the passes and swaps the result in. If they change
+nothing or fail, the stock module is still there untouched.
+"""
+
+from __future__ import annotations
+
+import contextlib
+import functools
+import re
+import traceback
+import warnings
+from collections.abc import Iterator
+from typing import Any, Final
+
+import llvmlite.binding as llvm
+from numba.core import codegen, config, registry, targetconfig
+
+import lodestore
+from lodestore.numba.cleanup import clean, has_loop
+from lodestore.numba.records import FallbackWarning, Optimization
+from lodestore.targets import find_target
+
+# Modules that only convert arguments or hand work to threads. A ufunc's has no name.
+_WRAPPER_MODULES: Final = frozenset({"wrapper", "cfunc_wrapper", "", "_gufunc_wrapper", "parallel.gufunc.wrapper"})
+_WRAPPER_FUNCTIONS: Final = ("_ZN7cpython", "cfunc.")
+_PRANGE_BODY: Final = "__numba_parfor_gufunc"
+# In lines of IR. A larger helper stays a call, which bounds compile time.
+_INLINE_LIMIT: Final = 600
+_RAW_INLINE_LIMIT: Final = 10 * _INLINE_LIMIT
+# Inlining could make the exponent a constant, and LLVM would then replace pow by something that rounds
+# differently. Whether that happens has to stay Numba's decision.
+_VARIABLE_POWER: Final = re.compile(r"call [^@\n]*@(?:llvm\.pow\.\w+|powf?)\([^,\n]*, [\w ]*%")
+
+_reported_faults: set[tuple[str, int | None]] = set()
+
+
+class Library(codegen.JITCodeLibrary):
+    """Optimizes if `requested`, or if it is the `prange` body of a library that does; else only records."""
+
+    optimize_all = False
+    _final_module: Any
+
+    def __init__(self, codegen: Any, name: str, requested: bool = False) -> None:
+        super().__init__(codegen, name)
+        self._sources: list[str] = []
+        self.optimizations: list[Optimization] = []
+        self._parent = None
+        flags = targetconfig.ConfigStack.top_or_none()
+        if name.startswith(_PRANGE_BODY):
+            self._parent = registry.cpu_target.target_context.active_code_library
+            requested = isinstance(self._parent, Library) and self._parent.optimizes
+        elif self.optimize_all and flags is not None:
+            # Code without a wrapper, such as Numba's own np.sum, is optimized where it is inlined.
+            requested |= not (flags.force_pyobject or (flags.no_cpython_wrapper and flags.no_cfunc_wrapper))
+        self.optimizes: bool = requested and config.OPT != 0
+
+    def add_llvm_module(self, ll_module: Any) -> None:
+        if ll_module.name not in _WRAPPER_MODULES:
+            ll_module.data_layout = self._codegen._data_layout
+            self._sources.append(str(ll_module))
+        super().add_llvm_module(ll_module)
+
+    def _optimize_final_module(self) -> None:
+        if self.optimizes:
+            try:
+                self._run_passes()
+            except Exception as error:
+                _warn_once(self.name, error)
+        super()._optimize_final_module()
+
+    def _run_passes(self) -> None:
+        if not self._has_new_loop or any(" optnone" in source for source in self._sources):
+            return
+        cleaned, called = self._cleaned
+        before = str(cleaned)
+        if not has_loop(before):
+            return
+        module = lodestore.parse(before)
+        triple, cpu, features = self._codegen.magic_tuple()
+        report = lodestore.optimize(module, target=find_target(triple, cpu=cpu, features=features))
+        after = str(module)
+        if after != before:
+            self._final_module = _replace_definitions(self._final_module, after, called)
+        owner = self._parent or self
+        owner.optimizations.append(Optimization(self.name, before, after, report))
+
+    @property
+    def _helpers(self) -> list[Any]:
+        return list(dict.fromkeys(self._linking_libraries))
+
+    @functools.cached_property
+    def _has_new_loop(self) -> bool:
+        """Whether there is a loop here, or in a helper that does not optimize its own."""
+        return bool(self._sources) and (
+            any(has_loop(source) for source in self._sources)
+            or any(
+                isinstance(helper, Library) and not helper.optimizes and helper._has_new_loop
+                for helper in self._helpers
+            )
+        )
+
+    @functools.cached_property
+    def _cleaned(self) -> tuple[Any, list[Any]]:
+        """The module as the passes get it, and the libraries that it still calls."""
+        inlined, called = [], []
+        for helper in self._helpers:
+            if isinstance(helper, Library) and helper._inlinable_loops is not None:
+                inlined.append(helper._inlinable_loops)
+                called += helper._cleaned[1]
+            elif _is_straight_and_small(module := helper._get_module_for_linking()):
+                inlined.append(module)
+            else:
+                called.append(helper)
+        return clean(self._sources, inlined, self._codegen._tm), list(dict.fromkeys(called))
+
+    @functools.cached_property
+    def _inlinable_loops(self) -> Any:
+        """This helper before -O3 unrolled and vectorized its loops, if it has any and is small."""
+        if not self._sources or sum(source.count("\n") for source in self._sources) > _RAW_INLINE_LIMIT:
+            return None
+        if not self._has_new_loop and _is_straight_and_small(self._get_module_for_linking()):
+            return None
+        module = self._cleaned[0].clone()
+        if not _may_inline(str(module)):
+            return None
+        for function in module.functions:
+            if not function.is_declaration and function.linkage == llvm.Linkage.external:
+                function.linkage = llvm.Linkage.linkonce_odr
+        return module
+
+
+def _may_inline(text: str) -> bool:
+    return text.count("\n") <= _INLINE_LIMIT and not _VARIABLE_POWER.search(text)
+
+
+def _is_straight_and_small(module: Any) -> bool:
+    bodies = (
+        str(function)
+        for function in module.functions
+        if not function.is_declaration and not function.name.startswith(_WRAPPER_FUNCTIONS)
+    )
+    return all(_may_inline(body) and not has_loop(body) for body in bodies)
+
+
+def _replace_definitions(stock: Any, text: str, called: list[Any]) -> Any:
+    """A copy of the `stock` module in which whatever `text` exports has its new definition."""
+    optimized = llvm.parse_assembly(text)
+    optimized.verify()
+    exported = {
+        value.name
+        for value in (*optimized.functions, *optimized.global_variables)
+        if not value.is_declaration and value.linkage == llvm.Linkage.external
+    }
+    result = stock.clone()
+    for value in (*result.functions, *result.global_variables):
+        if value.name in exported and not value.is_declaration:
+            value.linkage = llvm.Linkage.weak_any  # gives way when linking
+    result.link_in(optimized)
+    for library in called:
+        result.link_in(library._get_module_for_linking(), preserve=True)
+    result.verify()
+    return result
+
+
+def _warn_once(name: str, error: Exception) -> None:
+    origin = traceback.extract_tb(error.__traceback__)[-1]
+    if (origin.filename, origin.lineno) not in _reported_faults:
+        _reported_faults.add((origin.filename, origin.lineno))
+        problem = f"{type(error).__name__} in {origin.name}: {error}"
+        message = f"internal error in Lodestore, so Numba compiles {name} without it ({problem})"
+        warnings.warn(message, FallbackWarning, stacklevel=1)
+
+
+@contextlib.contextmanager
+def recording_helpers(codegen: Any) -> Iterator[None]:
+    """Have the helpers compiled meanwhile keep their raw IR. Numba's compiler lock must be held."""
+    outermost = "_library_class" not in vars(codegen)
+    codegen._library_class = Library
+    try:
+        yield
+    finally:
+        if outermost:
+            del codegen._library_class
+
+
+def optimize_all_libraries() -> None:
+    Library.optimize_all = True
+    codegen.JITCPUCodegen._library_class = Library
