@@ -1,0 +1,1 @@
+"""Generated Numba loop nests, compared bit for bit with stock Numba: `python -m harness.nests --help`."""
