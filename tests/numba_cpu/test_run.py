@@ -40,6 +40,18 @@ assert library.numba.config.NUMBA_NUM_THREADS == 3
 print(library.total(library.double(numpy.arange(4.0))), len(seen))
 """
 
+WORKER = """
+import multiprocessing, sys
+
+def is_installed():
+    import numba
+    return "lodestore.numba.library" in sys.modules
+
+if __name__ == "__main__":
+    with multiprocessing.get_context("spawn").Pool(1) as pool:
+        print(pool.apply(is_installed))
+"""
+
 
 def run(folder, *arguments):
     environment = os.environ | {"PYTHONPATH": str(Path(lodestore.__file__).parents[1])}
@@ -63,6 +75,12 @@ def test_the_program_may_import_lodestore_first(tmp_path):
     pytest.importorskip("numba")
     source = "import lodestore.numba\nfrom lodestore.numba.library import Library\nprint(Library.optimize_all)"
     (tmp_path / "program.py").write_text(source)
+    assert run(tmp_path, "program.py").stdout == "True\n"
+
+
+def test_spawned_workers_inherit_lodestore(tmp_path):
+    pytest.importorskip("numba")
+    (tmp_path / "program.py").write_text(WORKER)
     assert run(tmp_path, "program.py").stdout == "True\n"
 
 

@@ -69,6 +69,23 @@ def _install_with(theirs: str, ours: str) -> None:
     _after_import(theirs, lambda _: importlib.import_module(ours))
 
 
+class _InstallsWhenUnpickled:
+    def __reduce__(self) -> tuple[Callable[[], None], tuple[()]]:
+        return _install, ()
+
+
+def _pass_on_to_workers(spawn: Any) -> None:
+    """A worker that multiprocessing starts afresh unpickles this data before it imports the program."""
+    stock = spawn.get_preparation_data
+    spawn.get_preparation_data = lambda name: stock(name) | {"lodestore": _InstallsWhenUnpickled()}
+
+
+def _install() -> None:
+    for theirs, ours in _INTEGRATIONS.items():
+        _install_with(theirs, ours)
+    _after_import("multiprocessing.spawn", _pass_on_to_workers)
+
+
 def _execute(arguments: list[str]) -> None:
     if arguments[0] == "-m":
         sys.argv = arguments[1:]
@@ -98,8 +115,7 @@ def run(arguments: list[str]) -> int:
     if len(arguments) <= is_module or arguments[is_module].startswith("-"):
         print(USAGE, file=sys.stderr)
         return 2
-    for theirs, ours in _INTEGRATIONS.items():
-        _install_with(theirs, ours)
+    _install()
     if not sys.flags.safe_path:
         sys.path[0] = os.getcwd() if is_module else os.path.dirname(os.path.realpath(arguments[0]))
     try:

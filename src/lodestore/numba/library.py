@@ -47,11 +47,12 @@ class Library(codegen.JITCodeLibrary):
         super().__init__(codegen, name)
         self._sources: list[str] = []
         self.optimizations: list[Optimization] = []
-        self._parent = None
         flags = targetconfig.ConfigStack.top_or_none()
         if name.startswith(_PRANGE_BODY):
-            self._parent = registry.cpu_target.target_context.active_code_library
-            requested = isinstance(self._parent, Library) and self._parent.optimizes
+            being_lowered = registry.cpu_target.target_context._codelib_stack
+            requested = bool(being_lowered) and getattr(being_lowered[-1], "optimizes", False)
+            if requested:
+                self.optimizations = being_lowered[-1].optimizations
         elif self.optimize_all and flags is not None:
             # Code without a wrapper, such as Numba's own np.sum, is optimized where it is inlined.
             requested |= not (flags.force_pyobject or (flags.no_cpython_wrapper and flags.no_cfunc_wrapper))
@@ -84,8 +85,7 @@ class Library(codegen.JITCodeLibrary):
         after = str(module)
         if after != before:
             self._final_module = _replace_definitions(self._final_module, after, called)
-        owner = self._parent or self
-        owner.optimizations.append(Optimization(self.name, before, after, report))
+        self.optimizations.append(Optimization(self.name, before, after, report))
 
     @property
     def _helpers(self) -> list[Any]:
