@@ -24,8 +24,8 @@ def parse_bytes(data: bytes, path: str) -> Module:
     if data.startswith(_BITCODE_MAGIC):
         from lodestore.backend import disassemble
 
-        return parse(disassemble(data, path), path)
-    return parse(data.decode("utf-8", "surrogateescape"), path)
+        data = disassemble(data, path)
+    return parse(text.decode(data), path)
 
 
 def load(path: str | os.PathLike[str]) -> Module:
@@ -36,11 +36,6 @@ def load(path: str | os.PathLike[str]) -> Module:
     except OSError as error:
         raise InputError(error.strerror or str(error), os.fspath(path)) from None
     return parse_bytes(data, os.fspath(path))
-
-
-def encode(source: str) -> bytes:
-    """The bytes of text that came from `parse_bytes`, those that were not UTF-8 included."""
-    return source.encode("utf-8", "surrogateescape")
 
 
 def write_whole(path: str, data: bytes) -> None:
@@ -58,6 +53,8 @@ def write_whole(path: str, data: bytes) -> None:
         if mode is not None:
             os.chmod(temporary, stat.S_IMODE(mode))
         os.replace(temporary, path)
+    except OSError as error:
+        raise OSError(error.errno, error.strerror, path) from None
     finally:
         if os.path.exists(temporary):
             os.unlink(temporary)

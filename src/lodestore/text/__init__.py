@@ -6,4 +6,13 @@ from lodestore.text.printer import TextPrinter
 
 install(TextPrinter())
 
-__all__ = ["parse"]
+__all__ = ["decode", "encode", "parse"]
+
+
+def decode(data: bytes) -> str:
+    """LLVM takes any bytes in comments and strings, so those that are not UTF-8 are carried through."""
+    return data.decode("utf-8", "surrogateescape")
+
+
+def encode(text: str) -> bytes:
+    return text.encode("utf-8", "surrogateescape")
