@@ -1,0 +1,1 @@
+"""GPU kernels, counted and timed beside clang and nvcc."""
