@@ -11,7 +11,9 @@ from typing import Final
 
 from lodestore.ir import InputError, Module
 
-_NVVM_ONLY: Final = re.compile(r'@("?)llvm\.(nvvm\.(?:shfl\.sync\.i32|vote\.sync|match\.all\.sync\.i(?:32|64)))\1(?=\()')
+_NVVM_ONLY: Final = re.compile(
+    r'@("?)llvm\.(nvvm\.(?:shfl\.sync\.i32|vote\.sync|match\.all\.sync\.i(?:32|64)))\1(?=\()'
+)
 _PAIR: Final = "{ i32, i1 }"
 
 

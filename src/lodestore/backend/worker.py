@@ -64,7 +64,6 @@ def main() -> None:
         sys.stdout.buffer.write((str(module) if request["output"] == "text" else _assemble(module, request)).encode())
 
 
-
 if __name__ == "__main__":
     try:
         main()

@@ -94,6 +94,11 @@ class DominatorTree:
     def depth(self, block: Block) -> int:
         return self._nodes[block].depth
 
+    def interval(self, block: Block) -> tuple[int, int]:
+        """A reachable block dominates just those whose interval starts within its own, which is half open."""
+        node = self._nodes[block]
+        return node.enter, node.enter + node.size
+
     def dominates(self, above: Block, below: Block) -> bool:
         """Whether every path to `below` passes through `above`. A block dominates itself."""
         lower = self._nodes.get(below)

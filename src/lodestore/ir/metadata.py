@@ -20,26 +20,29 @@ _REFERENCE: Final = re.compile(r'"[^"]*"|(![0-9]+)')
 class MetadataTable:
     """A module's numbered and named nodes."""
 
-    __slots__ = ("_definitions", "_interned", "_next", "_unread", "added", "defined", "named")
+    __slots__ = ("_definitions", "_interned", "_next", "_unread", "added", "defined", "derived", "named")
 
     def __init__(self) -> None:
-        self.defined: set[str] = set()
+        #: Each numbered node, mapped to itself so that all mentions can share one string.
+        self.defined: dict[str, str] = {}
         #: The operands of each named node, such as `nvvm.annotations`. For reading only.
         self.named: dict[str, list[str]] = {}
         #: The nodes that are not in the module's text, in order.
         self.added: list[str] = []
+        #: What analyses have worked out from the nodes, each under its own key.
+        self.derived: dict[str, object] = {}
         self._definitions: dict[str, str] = {}
         self._unread: list[str] = []
         self._interned: dict[str, str] = {}
         self._next = -1
 
     def define(self, node: str, definition: str) -> None:
-        self.defined.add(node)
+        self.defined[node] = node
         self._definitions[node] = definition
 
     def define_lines(self, nodes: list[str], lines: str) -> None:
         """Take many definitions, one to a line, without reading them."""
-        self.defined.update(nodes)
+        self.defined.update(zip(nodes, nodes, strict=True))
         self._unread.append(lines)
 
     def definition(self, node: str) -> str:

@@ -6,6 +6,8 @@ import re
 from typing import Final
 
 PLAIN_NAME: Final = re.compile(r"[-a-zA-Z$._][-a-zA-Z$._0-9]*")
+# Shared by all functions, which saves a string for each instruction.
+_NUMBERED: Final = [f"%{number}" for number in range(1024)]
 _ESCAPE: Final = re.compile(rb"\\([0-9a-fA-F]{2}|\\)")
 
 
@@ -30,6 +32,10 @@ def unquote(spelled: str) -> str:
     if not spelled.startswith('"'):
         return spelled
     return unescape(spelled[1:-1]).decode("utf-8", "surrogateescape")
+
+
+def numbered_ref(number: int) -> str:
+    return _NUMBERED[number] if number < len(_NUMBERED) else f"%{number}"
 
 
 def is_numbered(ref: str) -> bool:

@@ -41,6 +41,8 @@ class AttributeReader(ConstantReader):
 
     def convention(self) -> str:
         token = self.tokens[self.position]
+        if token in self.types:
+            return ""
         start = self.position
         if token == "cc":
             self.position += 1

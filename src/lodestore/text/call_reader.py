@@ -152,7 +152,9 @@ class CallReader(OperandReader):
         """The debug record here, in either of its spellings, if there is one."""
         tokens = self.tokens
         token = tokens[self.position]
-        if token.startswith("#dbg_") and token[5:] in DEBUG_FIELDS:
+        if token != "call" and token != "tail":
+            if not token.startswith("#dbg_") or token[5:] not in DEBUG_FIELDS:
+                return None
             self.position += 1
             return self._debug_fields(token[5:], "")
         callee = self.position + (3 if token == "tail" else 2)

@@ -5,7 +5,7 @@ from __future__ import annotations
 from lodestore.ir.block import Block
 from lodestore.ir.function import Function
 from lodestore.ir.instruction import Instruction
-from lodestore.ir.names import is_numbered, quote
+from lodestore.ir.names import is_numbered, numbered_ref, quote
 from lodestore.ir.types import VOID
 from lodestore.ir.values import Value
 
@@ -25,7 +25,7 @@ def settle_names(function: Function) -> None:
     for value in values:
         ref = value.ref
         if not ref or is_numbered(ref):
-            wanted = f"%{number}"
+            wanted = numbered_ref(number)
             number += 1
             if ref != wanted:
                 value.respell(wanted)

@@ -5,7 +5,7 @@ from __future__ import annotations
 from lodestore.ir.block import Block
 from lodestore.ir.debug import VALUE_SLOT
 from lodestore.ir.module import Module
-from lodestore.ir.names import PLAIN_NAME, is_numbered
+from lodestore.ir.names import PLAIN_NAME, is_numbered, numbered_ref
 from lodestore.ir.types import LABEL, Type
 from lodestore.ir.values import Value
 from lodestore.text.attribute_reader import AttributeReader
@@ -53,10 +53,11 @@ class OperandReader(AttributeReader):
 
     def claim(self, ref: str, index: int) -> str:
         """Check a name that is being defined, or give the next number in place of an empty one."""
-        if not ref:
-            ref = f"%{self.next_number}"
+        following = numbered_ref(self.next_number)
+        if not ref or ref == following:
             self.next_number += 1
-        elif is_numbered(ref) and is_number(ref[1:]):
+            return following
+        if is_numbered(ref) and is_number(ref[1:]):
             number = int(ref[1:])
             if number < self.next_number:
                 raise ParseError(index, f"'{ref}' is out of order: the next free number is {self.next_number}")

@@ -58,6 +58,8 @@ class _ModuleReader(BodyReader):
         self.begin = 0
         self.end = 0
         self._aliases: dict[str, Entity] = {}
+        #: The entities that become items of their own, though they are only text.
+        self._verbatim: dict[Entity, str] = {}
 
     def read(self) -> None:
         entities = scan(self.text)
@@ -80,11 +82,8 @@ class _ModuleReader(BodyReader):
                 self._finish(entity, symbol, tokens, index)
                 self.module.items += [self.text[position : entity.start], symbol]
                 position = entity.end
-            elif entity.kind.startswith("uselistorder"):
-                self.module.items += [
-                    self.text[position : entity.start],
-                    self.text[entity.start : entity.end],
-                ]
+            elif entity in self._verbatim:
+                self.module.items += [self.text[position : entity.start], self._verbatim[entity]]
                 position = entity.end
         self.module.items.append(self.text[position:])
         self._resolve_block_addresses()
@@ -105,9 +104,11 @@ class _ModuleReader(BodyReader):
         """Read what needs nothing else to be known, and note the names of types."""
         kind = entity.kind
         if kind == METADATA_LINES:
-            lines = self.text[entity.start : entity.end]
+            lines = self._verbatim[entity] = self.text[entity.start : entity.end]
             self.module.metadata.define_lines(_NODE_DEFINED.findall("\n" + lines), lines)
             return
+        if kind.startswith("uselistorder"):
+            self._verbatim[entity] = self.text[entity.start : entity.end]
         if kind not in ("!", "%", "$", "target", "source_filename", UNKNOWN):
             return
         self._open(entity)

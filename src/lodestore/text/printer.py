@@ -66,6 +66,7 @@ class _ModuleWriter:
                 signature = function_type(VOID, [METADATA] * DEBUG_FIELDS[kind])
                 additions.append(self.global_text(module.new_function(f"llvm.dbg.{kind}", signature)))
         if additions:
+            parts = [part for part in parts if part]
             if parts and not parts[-1].endswith("\n"):
                 parts.append(module.newline)
             parts.extend([line + module.newline for line in additions])

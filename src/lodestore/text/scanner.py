@@ -84,6 +84,10 @@ def _entity_end(text: str, position: int) -> tuple[int, int]:
             return position, body or position
         body = position = brace + 1
         depth = 1
+        # A search for single characters is many times faster than the pattern, and most bodies need no more.
+        close = text.find("}", position)
+        if close > 0 and text[close - 1] == "\n" and all(text.find(mark, position, close) < 0 for mark in '{"/'):
+            position, depth = close + 1, 0
         while depth:
             position = _skip(_INSIDE_BRACES, text, position)
             if position == len(text):
