@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 from harness.machine import accesses, gpu_intrinsics, intrinsics
 from harness.machine.memory import Based, NoAliasScope, based
+from harness.machine.scopes import Claims, claim_of
 from harness.machine.threads import PAUSE, Execution, Wait
 from harness.machine.values import Bits, Fault, Operation, Poison, Unsupported, defined
 from lodestore import ir
@@ -15,7 +16,7 @@ if TYPE_CHECKING:
 Registers = list[Bits]
 # A step that can make its thread wait returns the rest of its work as a generator.
 Step = Callable[[Registers], Execution | None]
-_RESULT = 0
+_RESULT, _CLAIMS = 0, 1
 
 
 class Edge:
@@ -45,7 +46,7 @@ class Code:
         self._interpreter = interpreter
         self._operations = interpreter.operations
         self._state = interpreter.state
-        self._initial: Registers = [0]
+        self._initial: Registers = [0, None]
         self._slots: dict[ir.Value, int] = {}
         self._parameters = [self._slot(argument) for argument in function.arguments]
         self._exclusive = sum(a.attributes.has("noalias") << a.index for a in function.arguments)
@@ -71,6 +72,7 @@ class Code:
         state, registers = self._state, self._initial.copy()
         stack = state.memory.stack
         top = stack.top
+        registers[_CLAIMS] = Claims()
         for parameter, slot, value in zip(self.function.arguments, self._parameters, arguments, strict=True):
             registers[slot] = self._copied(parameter, value) if parameter.attributes.has("byval") else value
         stretch, step = self.stretches[self.function.entry], None
@@ -120,12 +122,30 @@ class Code:
         if isinstance(inst, ir.Call):
             return self._call(inst, result, slots)
         step = _step(accesses.operation(inst, self._operations) or self._operations.of(inst), result, slots)
+        if isinstance(inst, ir.Load | ir.Store):
+            step = self._claiming(inst, step, slots[-1])
         if getattr(inst, "volatile", False) or getattr(inst, "atomicity", None):
             return _pausing(step)
         return step
 
+    def _claiming(self, inst: ir.Load | ir.Store, access: Step, pointer: int) -> Step:
+        claim = claim_of(inst)
+        if claim is None:
+            return access
+        window = self._operations.space(inst.operands[-1].type).window
+        size = self._operations.shape(inst.operands[0].type if claim.writes else inst.type).size
+
+        def step(registers: Registers) -> None:
+            access(registers)
+            registers[_CLAIMS].record(claim, registers[pointer] + window, size)
+
+        return step
+
     def _call(self, call: ir.Call, result: int, slots: list[int]) -> Step:
         callee, interpreter = call.callee, self._interpreter
+        if callee.name == "llvm.experimental.noalias.scope.decl":
+            (scope,) = self.function.module.metadata.operands(call.arguments[0].ref)
+            return lambda registers: registers[_CLAIMS].renew(scope)
         if isinstance(callee, ir.Function) and callee.is_declaration:
             signature = self._signature(call)
             if wait := gpu_intrinsics.synchronizing(signature):

@@ -11,6 +11,7 @@ from harness.machine.values import Bits, Operation, Shape, defined, garbage, pro
 
 _SHUFFLES = ("idx", "up", "down", "bfly")
 _VOTES = ("all", "any", "uni", "ballot")
+_TALLIES: dict[str, Operation] = {"popc": sum, "and": all, "or": any}
 _MATHEMATICS = {"rsq": "rsqrt", "ex2": "exp2", "lg2": "log2", "div": "fdiv", "add": "fadd", "mul": "fmul"}
 _ATOMICS = {"add": "fadd", "inc": "uinc_wrap", "dec": "udec_wrap"}
 
@@ -46,12 +47,14 @@ def _ballot(values: dict[int, Bits]) -> int:
 
 
 def _barrier(words: list[str], site: object) -> Callable[..., Wait]:
-    for word, combine in (("popc", sum), ("and", all), ("or", any)):
-        if word in words:
-            return lambda *operands: Wait(
-                "block", None, bool(defined(operands[-1], "a vote")), lambda _, v: combine(v.values()), site
-            )
-    return lambda *_: Wait("block", site=site)
+    combine = next((_TALLIES[word] for word in words if word in _TALLIES), None)
+    if combine is None:
+        return lambda *_: Wait("block", site=site)
+
+    def reply(_: int, votes: dict[int, Bits]) -> Bits:
+        return combine(defined(vote, "a vote") != 0 for vote in votes.values())
+
+    return lambda *operands: Wait("block", None, operands[-1], reply, site)
 
 
 def _vote(kind: str, lanes: int, vote: Bits, offset: int) -> Wait:

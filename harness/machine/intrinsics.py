@@ -26,7 +26,7 @@ from harness.machine.values import (
 )
 
 _TYPE_SUFFIX = re.compile(r"(\.(v\d+)?([ifp]\d+|bf16)\w*)+$")
-_NO_EFFECT = ("dbg.", "experimental.noalias.scope.decl", "donothing", "prefetch", "sideeffect", "invariant.")
+_NO_EFFECT = ("dbg.", "donothing", "prefetch", "sideeffect", "invariant.")
 
 
 class Signature(NamedTuple):
