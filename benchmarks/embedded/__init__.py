@@ -1,0 +1,1 @@
+"""Executed instructions on 32-bit microcontrollers, counted in Unicorn."""
