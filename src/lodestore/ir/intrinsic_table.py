@@ -118,6 +118,8 @@ _row(
     effects=fx.SYNCHRONIZES,
     ordering="monotonic",
 )
+_row("genx.GenISA.PredicatedLoad", kinds.SPECIAL, "read align _ passthrough", "result read passthrough")
+_row("genx.GenISA.PredicatedStore", kinds.SPECIAL, "write data align _", "write data")
 _row("arm.neon.vld1", kinds.PLAIN, "read align", "result read")
 _row("arm.neon.vst1", kinds.PLAIN, "write data align", "write data")
 _row("arm.neon.vld2 arm.neon.vld3 arm.neon.vld4", kinds.SPECIAL, "read align")

@@ -25,6 +25,9 @@ class AMDGPU(Target):
     shared_space = 3
     constant_space = 4
     local_space = 5
+    casts_keep_null = True
+    host_fills_constants = True
+    intrinsic_prefix = "llvm.amdgcn."
 
     @property
     def generation(self) -> int:
@@ -51,21 +54,25 @@ class AMDGPU(Target):
         return -1 if space in (_REGION, self.shared_space, self.local_space) else 0
 
     def has_volatile_form(self, access: Access, space: int) -> bool:
+        # The memory model gives a volatile global access a generic one's cache bits and waits. LDS has no cache,
+        # and keeps a wave's accesses in order. See docs/passes/gpu.md.
         return isinstance(access.inst, (Load, Store)) and space in (self.global_space, self.shared_space)
 
     def assumed_space(self, pointer: Value) -> int:
-        if isinstance(pointer, Argument):
-            if self.is_kernel(pointer.function) and not pointer.attributes.has("byref"):
-                return self.global_space
-        elif isinstance(pointer, Load) and pointer.accesses[0].space == self.constant_space:
-            # Only the host fills constant memory, and it knows global addresses alone.
-            return self.global_space
-        return NO_SPACE
+        if not isinstance(pointer, Argument) or not self.is_kernel(pointer.function):
+            return NO_SPACE
+        return NO_SPACE if pointer.attributes.has("byref") or pointer.attributes.has("byval") else self.global_space
 
     def tested_space(self, call: Call) -> int:
         if call.intrinsic == "llvm.amdgcn.is.shared":
             return self.shared_space
         return self.local_space if call.intrinsic == "llvm.amdgcn.is.private" else NO_SPACE
+
+    def space_test(self, space: int) -> str:
+        return {self.shared_space: "llvm.amdgcn.is.shared", self.local_space: "llvm.amdgcn.is.private"}.get(space, "")
+
+    def is_library_function(self, function: Function) -> bool:
+        return function.ref.startswith(("@__ocml_", "@__ockl_get_"))
 
     def is_legal_address(self, mode: AddressMode, type: Type | None, size: int, space: int) -> bool:
         if mode.has_symbol:

@@ -5,6 +5,7 @@ from __future__ import annotations
 from typing import Final
 
 from lodestore.ir import Access, Call, Function, Type, Value
+from lodestore.ir.accesses import PREFETCH
 
 #: In place of an address space that the target does not have.
 NO_SPACE: Final = -1
@@ -42,6 +43,12 @@ class Target:
     shared_space = NO_SPACE
     constant_space = NO_SPACE
     local_space = NO_SPACE
+    #: Whether a generic null is still null after a cast to any other space and back.
+    casts_keep_null = False
+    #: Whether, by the target's conventions alone, every pointer in constant memory is a global one.
+    host_fills_constants = False
+    #: How the names of the target's own intrinsics start.
+    intrinsic_prefix = "llvm.generic."
 
     def __init__(self, triple: str = "", cpu: str = "", features: str = "") -> None:
         self.triple = triple or self.default_triple
@@ -96,6 +103,8 @@ class Target:
 
     def supports_access(self, access: Access, space: int) -> bool:
         """Whether the back end can make `access` in `space` at all."""
+        if access.kind == PREFETCH:
+            return space in (self.global_space, self.constant_space)
         return not (access.writes and self.is_constant(space))
 
     def assumed_space(self, pointer: Value) -> int:
@@ -105,6 +114,18 @@ class Target:
     def tested_space(self, call: Call) -> int:
         """The space that a predicate such as `isspacep.shared` asks about its argument, or NO_SPACE."""
         return NO_SPACE
+
+    def space_test(self, space: int) -> str:
+        """The intrinsic that asks whether a generic pointer is in `space`; empty if there is none."""
+        return ""
+
+    def is_library_function(self, function: Function) -> bool:
+        """Whether this declaration is one of the vendor's functions, which store no pointer and keep none."""
+        return False
+
+    def can_call_kernels(self) -> bool:
+        """Whether a kernel may also be called as a function."""
+        return False
 
     def is_read_only_resource(self, call: Call) -> bool:
         """Whether `call` gives the address of a resource that the program can only read."""

@@ -4,11 +4,13 @@ from __future__ import annotations
 
 from typing import Final
 
-from lodestore.ir import Access, Alloca, Argument, Call, Function, Load, Module, Store, Type, Value
+from lodestore.ir import Access, Alloca, Argument, Call, Function, GlobalVariable, Load, Module, Store, Type, Value
 from lodestore.ir.names import quote, unquote
 from lodestore.targets.base import NO_SPACE, AddressMode, Target, fits_signed
 
 _TESTED_SPACES: Final = {"global": 1, "shared": 3, "const": 4, "local": 5, "shared.cluster": 7}
+_PARAMETER: Final = 101
+_SYSTEM_CALLS: Final = frozenset(["@vprintf", "@__assertfail", "@malloc", "@free"])
 
 
 class NVPTX(Target):
@@ -21,6 +23,7 @@ class NVPTX(Target):
     shared_space = 3
     constant_space = 4
     local_space = 5
+    intrinsic_prefix = "llvm.nvvm."
 
     def is_kernel(self, function: Function) -> bool:
         return function.convention == "ptx_kernel" or function.ref in annotated_kernels(function.module)
@@ -29,6 +32,8 @@ class NVPTX(Target):
         return isinstance(access.inst, (Load, Store)) and space in (self.global_space, self.shared_space)
 
     def supports_access(self, access: Access, space: int) -> bool:
+        if space == _PARAMETER and (access.writes or access.ordering is not None):
+            return False
         # PTX has atomics in global and shared memory only.
         if access.ordering is not None and space in (self.local_space, self.constant_space):
             return False
@@ -37,19 +42,30 @@ class NVPTX(Target):
     def assumed_space(self, pointer: Value) -> int:
         if isinstance(pointer, Alloca):
             return self.local_space
-        if isinstance(pointer, Argument):
-            by_value = pointer.attributes.has("byval")
-            if not self.is_kernel(pointer.function):
-                return self.local_space if by_value else NO_SPACE
+        if isinstance(pointer, GlobalVariable):
+            return self.global_space
+        if isinstance(pointer, Call) and pointer.callee.ref == "@malloc":
+            return self.global_space
+        # A by-value argument is not taken to be local: LLVM's inliner may put the caller's original in its place.
+        if isinstance(pointer, Argument) and not pointer.attributes.has("byval") and self.is_kernel(pointer.function):
             # OpenCL's driver interface passes pointers of other spaces too.
-            if not by_value and not self.triple.endswith("nvcl"):
-                return self.global_space
+            return NO_SPACE if self.triple.endswith("nvcl") else self.global_space
         return NO_SPACE
 
     def tested_space(self, call: Call) -> int:
         if call.intrinsic != "llvm.nvvm.isspacep":
             return NO_SPACE
         return _TESTED_SPACES.get(call.callee.name.removeprefix("llvm.nvvm.isspacep."), NO_SPACE)
+
+    def space_test(self, space: int) -> str:
+        names = [name for name, tested in _TESTED_SPACES.items() if tested == space]
+        return "llvm.nvvm.isspacep." + names[0] if names else ""
+
+    def is_library_function(self, function: Function) -> bool:
+        return function.ref in _SYSTEM_CALLS or function.ref.startswith(("@__nv_", "@__nvvm_reflect"))
+
+    def can_call_kernels(self) -> bool:
+        return self.triple.endswith("nvcl")
 
     def is_legal_address(self, mode: AddressMode, type: Type | None, size: int, space: int) -> bool:
         if mode.has_symbol:

@@ -11,6 +11,10 @@ from lodestore.targets.base import Target
 # bindless and surface-state forms, and the stateless and bindless read-only buffers.
 _READ_ONLY_BUFFERS: Final = frozenset([0, 2, 6, 7, 8, 9, 12, 15, 16, 17])
 _READ_ACCESS: Final = 0
+_WORK_ITEM_FUNCTIONS: Final = (
+    *("_Z13get_global_id", "_Z12get_local_id", "_Z12get_group_id", "_Z14get_local_size", "_Z15get_global_size"),
+    *("_Z14get_num_groups", "_Z7barrier", "_Z18work_group_barrier", "__builtin_spirv_BuiltIn"),
+)
 
 
 class SPIR(Target):
@@ -22,12 +26,19 @@ class SPIR(Target):
     shared_space = 3
     constant_space = 2
     local_space = 0
+    intrinsic_prefix = "llvm.genx."
 
     def is_kernel(self, function: Function) -> bool:
         return function.convention == "spir_kernel"
 
     def has_flat_space(self, function: Function) -> bool:
         return "vulkan" not in self.triple
+
+    def is_library_function(self, function: Function) -> bool:
+        return function.name.startswith(_WORK_ITEM_FUNCTIONS)
+
+    def can_call_kernels(self) -> bool:
+        return True
 
     def is_read_only_resource(self, call: Call) -> bool:
         name = call.callee.name

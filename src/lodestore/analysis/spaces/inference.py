@@ -1,0 +1,192 @@
+"""The answers of address-space inference, for one function or for a module."""
+
+from __future__ import annotations
+
+from typing import Final
+
+from lodestore.analysis.call_graph import CallGraph
+from lodestore.analysis.readers import is_followed
+from lodestore.analysis.spaces.flow import Flow
+from lodestore.analysis.spaces.origins import ANY_SPACE, NULL, STRAY, Origin, space_bit, spaces_in
+from lodestore.ir import Call, Constant, Function, GlobalVariable, Module, Value
+from lodestore.targets import NO_SPACE, Target
+
+#: What a call hands over: the spaces for each `(argument, leaf, offset of a pointer stored behind it or -1)`.
+Handover = dict[tuple[int, int, int], int]
+#: In a handover, stands for the pointers in global memory.
+GLOBAL_CONTENTS: Final = (-1, 0, 0)
+# All entry points together may visit each instruction of the module this many times, or this many in all.
+_VISITS_PER_INSTRUCTION: Final = 8
+_FREE_VISITS: Final = 200_000
+_KIND_BITS: Final = 8
+
+
+class SpaceMap:
+    """Facts about generic pointers. One that it has no fact about may be anywhere."""
+
+    def __init__(self, target: Target) -> None:
+        self._target = target
+        self._facts: dict[Value, int] = {}
+        self.handovers: dict[Call, Handover] = {}
+        self.leaked_spaces = 0
+
+    def record(self, flow: Flow) -> None:
+        """Take in what a solved flow found."""
+        flat = self._target.flat_space
+        facts = self._facts
+        for function, calls in flow.callers.items():
+            values: list[Value] = [*function.arguments]
+            for inst in function.instructions():
+                values.append(inst)
+                values.extend([operand for operand in inst.operands if isinstance(operand, Constant)])
+            for value in values:
+                if value.type.space == flat and not isinstance(value, Function):
+                    facts[value] = facts.get(value, 0) | _packed(flow.origin_of(value))
+            for call in calls:
+                _hand_over(call, flow, flat, self.handovers.setdefault(call, {}))
+        self.leaked_spaces |= flow.memory.leaked_spaces
+
+    def merge(self, other: SpaceMap) -> None:
+        for value, fact in other._facts.items():
+            self._facts[value] = self._facts.get(value, 0) | fact
+        for call, handover in other.handovers.items():
+            merged = self.handovers.setdefault(call, {})
+            for key, spaces in handover.items():
+                merged[key] = merged.get(key, 0) | spaces
+        self.leaked_spaces |= other.leaked_spaces
+
+    def forget(self, function: Function) -> None:
+        for argument in function.arguments:
+            self._facts.pop(argument, None)
+        for inst in function.instructions():
+            self._facts.pop(inst, None)
+            if isinstance(inst, Call):
+                self.handovers.pop(inst, None)
+
+    def candidates(self, pointer: Value) -> list[int] | None:
+        """The spaces that `pointer` can be in, or None if it can be in any. Null is in none."""
+        spaces = self._facts.get(pointer, -1) >> _KIND_BITS
+        return None if spaces & ANY_SPACE else spaces_in(spaces)
+
+    def space_of(self, pointer: Value) -> int:
+        """The one space that `pointer` is in unless it is null, or NO_SPACE."""
+        return only_space(self._facts.get(pointer, -1) >> _KIND_BITS)
+
+    def may_be_null(self, pointer: Value) -> bool:
+        return bool(self._facts.get(pointer, -1) & NULL)
+
+    def survives_cast(self, pointer: Value, space: int) -> bool:
+        """Whether `pointer`, known to be null or in `space`, comes back from there with the same bits and order."""
+        target = self._target
+        if space == target.global_space or target.is_noop_cast(space, target.flat_space):
+            return True
+        return not self._facts.get(pointer, -1) & (STRAY if target.casts_keep_null else STRAY | NULL)
+
+
+def only_space(spaces: int) -> int:
+    """The member of a set of one space; otherwise NO_SPACE."""
+    return NO_SPACE if spaces <= ANY_SPACE or spaces & (spaces - 1) else spaces.bit_length() - 2
+
+
+def _packed(origin: Origin) -> int:
+    return origin.spaces << _KIND_BITS | origin.kinds
+
+
+def _hand_over(call: Call, flow: Flow, flat: int, handover: Handover) -> None:
+    found = [(GLOBAL_CONTENTS, flow.transfer.global_pointer.spaces if flow.memory.is_host_clean else ANY_SPACE)]
+    for index, argument in enumerate(call.arguments):
+        for leaf, origin in enumerate(flow.parts_of(argument)):
+            space = flow.transfer.leaves(argument.type)[leaf][1].space
+            if space == flat and not call.argument_has(index, "byval"):
+                found.append(((index, leaf, -1), origin.spaces))
+            if space >= 0:
+                found += [((index, leaf, offset), spaces) for offset, spaces in flow.memory.pointers_held(origin)]
+    for key, spaces in found:
+        handover[key] = handover.get(key, 0) | spaces
+
+
+def infer_in_function(function: Function, target: Target) -> SpaceMap:
+    found = SpaceMap(target)
+    flow = Flow(function, target)
+    if flow.solve():
+        found.record(flow)
+    return found
+
+
+class ModuleInference:
+    """Follows each kernel, and each function that others can call, on its own, and merges the answers.
+
+    What one launch stores in global memory thus does not count against another kernel. Entry points whose code
+    has not changed are not followed again.
+    """
+
+    def __init__(self, module: Module, target: Target) -> None:
+        self._module = module
+        self._target = target
+        self._host_spaces = space_bit(target.global_space)
+        self._known: dict[Function, tuple[list[tuple[Function, int]], SpaceMap | None]] = {}
+
+    def infer(self, graph: CallGraph) -> SpaceMap:
+        target = self._target
+        found = self._merged(graph)
+        constant = space_bit(target.constant_space)
+        # Unlike shared and local addresses, one in constant memory is still good in a later launch.
+        leaks = found.leaked_spaces & constant and not target.is_noop_cast(target.constant_space, target.global_space)
+        if leaks and not self._host_spaces & constant:
+            self._host_spaces |= constant
+            self._known.clear()
+            return self._merged(graph)
+        return found
+
+    def _is_entry(self, function: Function, graph: CallGraph) -> bool:
+        calls = graph.calls_to(function)
+        return graph.is_exposed(function) or self._target.is_kernel(function) or not all(map(is_followed, calls))
+
+    def _merged(self, graph: CallGraph) -> SpaceMap:
+        found = SpaceMap(self._target)
+        sizes = {function: len(function.instructions()) for function in graph.functions}
+        visits = _FREE_VISITS + _VISITS_PER_INSTRUCTION * sum(sizes.values())
+        abandoned: dict[Function, None] = {}
+        entries = [function for function in graph.functions if self._is_entry(function, graph)]
+        for entry in sorted(entries, key=self._target.is_kernel, reverse=True):
+            reached = graph.reachable_from([entry])
+            visits -= sum(sizes[function] for function in reached)
+            answers = self._follow(entry, reached) if visits >= 0 else None
+            if answers is None:
+                abandoned.update(dict.fromkeys(reached))
+                found.leaked_spaces = -1
+            else:
+                found.merge(answers)
+        for function in abandoned:
+            found.forget(function)
+        if graph.functions:
+            found.leaked_spaces |= self._spaces_in_initializers(graph.functions[0])
+        return found
+
+    def _follow(self, entry: Function, reached: list[Function]) -> SpaceMap | None:
+        versions = [(function, function.version) for function in reached]
+        known = self._known.get(entry)
+        if known is not None and known[0] == versions:
+            return known[1]
+        flow = Flow(entry, self._target, self._host_spaces)
+        answers: SpaceMap | None = None
+        if flow.solve():
+            answers = SpaceMap(self._target)
+            answers.record(flow)
+        self._known[entry] = (versions, answers)
+        return answers
+
+    def _spaces_in_initializers(self, any_function: Function) -> int:
+        """Of the addresses that the host, or a pointer into global memory, finds there from the start."""
+        flow = Flow(any_function, self._target, self._host_spaces)
+        for variable in self._module.variables:
+            initializer = variable.initializer
+            if initializer is not None and _is_reachable_from_host(variable):
+                flow.memory.escape(flow.origin_of(initializer))
+        return flow.memory.leaked_spaces
+
+
+def _is_reachable_from_host(variable: GlobalVariable) -> bool:
+    if variable.linkage == "appending":  # llvm.used and its like
+        return False
+    return variable.known_contents is None or not variable.is_local

@@ -1,0 +1,298 @@
+"""Moving generic pointers, and what uses them, into the address space that they are known to be in.
+
+A pointer's whole chain of getelementptrs, phis and selects is rebuilt in the new space, since LLVM would erase a
+mere pair of casts. Whatever else makes a pointer (a load, a call, an integer) stays, and is cast once.
+"""
+
+from __future__ import annotations
+
+from lodestore.analysis.spaces.inference import SpaceMap
+from lodestore.engine import Context
+from lodestore.ir import (
+    FALSE,
+    TRUE,
+    Access,
+    Alloca,
+    Argument,
+    Builder,
+    Call,
+    Cast,
+    Compare,
+    Constant,
+    ConstExpr,
+    Function,
+    GetElementPtr,
+    Instruction,
+    Phi,
+    Select,
+    Type,
+    Undef,
+    Value,
+    const_cast,
+    const_gep,
+    flags,
+    poison,
+    undef,
+)
+from lodestore.rewrite.cleanup import erase_unused
+from lodestore.targets import NO_SPACE
+
+
+def has_generic_uses(function: Function, flat: int) -> bool:
+    """Whether any instruction has a generic pointer as an operand, a callee aside."""
+    for inst in function.instructions():
+        for operand in inst.operands:
+            if operand.type.space == flat and not isinstance(operand, Function):
+                return True
+    return False
+
+
+def _sources(value: Value) -> list[Value]:
+    """The generic pointers that `value` is rebuilt from; none if it is cast instead."""
+    if isinstance(value, GetElementPtr) or (isinstance(value, Cast) and value.opcode == "bitcast"):
+        return value.operands[:1]
+    if isinstance(value, Select):
+        return value.operands[1:]
+    return value.operands if isinstance(value, Phi) else []
+
+
+def _cast_source(value: Value) -> Value | None:
+    if isinstance(value, (Cast, ConstExpr)) and value.opcode == "addrspacecast":
+        return value.operands[0]
+    return None
+
+
+def after_definition(value: Value) -> Instruction | None:
+    """The first place where an argument or an instruction can be used; None for an invoke's result."""
+    if isinstance(value, Argument):
+        place: Instruction | None = value.function.entry.first
+    elif isinstance(value, Phi):
+        return value.block.insertion_point
+    else:
+        place = value.next if isinstance(value, Instruction) else None
+    while isinstance(place, Alloca) and not place.operands:
+        place = place.next
+    return place
+
+
+class Narrowing:
+    """Rewrites one function. With `explain`, it also says why each access that stays generic does."""
+
+    def __init__(self, function: Function, spaces: SpaceMap, cx: Context, explain: bool) -> None:
+        self._function = function
+        self._spaces = spaces
+        self._cx = cx
+        self._target = cx.target
+        self._explain = explain and cx.explaining
+        self._twins: dict[tuple[Value, int], Value] = {}
+        self._unused: list[Value] = []
+
+    def run(self) -> None:
+        flat = self._target.flat_space
+        dominators = self._cx.dominators(self._function)
+        reachable = [inst for block in dominators.order for inst in block.instructions()]
+        for inst in reachable:
+            for access in inst.accesses:
+                if access.space == flat:
+                    self._move_access(access)
+        for inst in reachable:
+            if not inst.operands or inst.operands[0].type.space != flat:
+                continue
+            if isinstance(inst, Compare):
+                self._move_compare(inst)
+            elif isinstance(inst, Cast) and inst.opcode == "addrspacecast":
+                self._drop_cast(inst)
+            elif isinstance(inst, Call):
+                self._answer_test(inst)
+        self._clean_up()
+
+    def _move_access(self, access: Access) -> None:
+        inst, pointer, target = access.inst, access.pointer, self._target
+        space = self._spaces.space_of(pointer)
+        if space == NO_SPACE:
+            if self._explain:
+                self._explain_unknown(inst, pointer)
+            return
+        name = target.space_name(space)
+        if access.volatile and not target.has_volatile_form(access, space):
+            self._refuse(inst, "no-volatile-form", f"it would not stay volatile in {name} memory")
+        elif not access.can_change_space or not target.supports_access(access, space):
+            self._refuse(inst, "no-such-access", f"the target has no such access to {name} memory")
+        elif self._cx.attempt(inst, "known-space", f"the pointer is always in {name} memory"):
+            access.set_address(self._narrowed(pointer, space))
+            self._unused.append(pointer)
+
+    def _refuse(self, inst: Instruction, reason: str, detail: str) -> None:
+        if self._explain:
+            self._cx.missed(inst, reason, None, detail)
+
+    def _explain_unknown(self, inst: Instruction, pointer: Value) -> None:
+        spaces = self._spaces
+        seen = {pointer}
+        while unresolved := [v for v in _sources(pointer) if v not in seen and spaces.candidates(v) != []]:
+            unresolved = [source for source in unresolved if spaces.space_of(source) == NO_SPACE]
+            if not unresolved:
+                break
+            pointer = unresolved[0]
+            seen.add(pointer)
+        blocker = pointer if isinstance(pointer, Instruction) else None
+        candidates = spaces.candidates(pointer)
+        if candidates:
+            names = " or ".join([self._target.space_name(space) for space in candidates])
+            self._cx.missed(inst, "mixed-spaces", blocker, f"the pointer may be in {names} memory")
+        else:
+            self._cx.missed(inst, "unknown-space", blocker, f"nothing says where {pointer.ref or 'it'} points")
+
+    def _move_compare(self, compare: Compare) -> None:
+        spaces = self._spaces
+        sides = compare.operands.copy()
+        space = max([spaces.space_of(side) for side in sides])
+        if space == NO_SPACE or compare.predicate.startswith("s") or not any(map(self._comes_narrow, sides)):
+            return
+        for side in sides:
+            if spaces.candidates(side) not in ([], [space]) or not spaces.survives_cast(side, space):
+                return
+            # Null need not be the lowest address of the new space.
+            if compare.predicate not in ("eq", "ne") and self._target.null_address(space) and spaces.may_be_null(side):
+                return
+        if self._cx.attempt(compare, "same-space", f"both sides are in {self._target.space_name(space)} memory"):
+            compare.set_operands([self._narrowed(side, space) for side in sides])
+            compare.flags &= ~flags.SAMESIGN
+            self._unused += sides
+
+    def _comes_narrow(self, pointer: Value) -> bool:
+        """Whether using the narrow form lets the generic one die, and is not merely one more cast."""
+        if (pointer, self._spaces.space_of(pointer)) in self._twins and _sources(pointer):
+            return True
+        while isinstance(pointer, GetElementPtr):
+            pointer = pointer.base
+        if _sources(pointer):
+            return any(_cast_source(source) is not None for source in _sources(pointer)) or (
+                (pointer, self._spaces.space_of(pointer)) in self._twins
+            )
+        return _cast_source(pointer) is not None
+
+    def _drop_cast(self, cast: Cast) -> None:
+        pointer, space = cast.source, cast.type.space
+        if self._spaces.space_of(pointer) != space or not self._comes_narrow(pointer):
+            return
+        if cast not in self._twins.values() and self._cx.attempt(cast, "round-trip"):
+            narrow = Builder(cast).pointer_cast(self._narrowed(pointer, space), cast.type)
+            cast.replace_all_uses_with(narrow)
+            self._unused.append(cast)
+
+    def _answer_test(self, call: Call) -> None:
+        target, pointer = self._target, call.operands[0]
+        asked, space = target.tested_space(call), self._spaces.space_of(pointer)
+        # The other windows may lie inside the global one.
+        windows = (target.shared_space, target.local_space)
+        if asked not in windows or space not in (*windows, target.global_space):
+            return
+        if not self._spaces.survives_cast(pointer, space) or (asked == space and self._spaces.may_be_null(pointer)):
+            return
+        if call.use_count and self._cx.attempt(call, "known-answer"):
+            call.replace_all_uses_with(TRUE if asked == space else FALSE)
+            self._unused.append(call)
+
+    def _narrowed(self, pointer: Value, space: int) -> Value:
+        """`pointer` in `space`, available wherever `pointer` is."""
+        twins = self._twins
+        phis: list[tuple[Phi, Phi]] = []
+        pending = [pointer]
+        dominators = self._cx.dominators(self._function)
+        while pending:
+            value = pending[-1]
+            if (value, space) in twins:
+                pending.pop()
+            elif isinstance(value, Instruction) and not dominators.is_reachable(value.block):
+                twins[value, space] = undef(value.type.in_space(space))
+            elif isinstance(value, Phi):
+                twin = twins[value, space] = Builder(value).phi(value.type.in_space(space), value.name)
+                twin.location = value.location
+                phis.append((value, twin))
+                # Its inputs may depend on what is waiting, so they go to the back.
+                pending[:0] = value.operands
+            elif missing := [source for source in _sources(value) if (source, space) not in twins]:
+                pending += missing
+            else:
+                twins[value, space] = self._rebuilt(value, space)
+        for phi, twin in phis:
+            for value, block in phi.incoming:
+                twin.add_incoming(twins[value, space], block)
+        return twins[pointer, space]
+
+    def _rebuilt(self, value: Value, space: int) -> Value:
+        type = value.type.in_space(space)
+        if isinstance(value, Constant):
+            return _narrowed_constant(value, type)
+        if isinstance(value, Instruction) and _sources(value):
+            operands = [self._twins[v, space] if v.type.space >= 0 else v for v in value.operands]
+            twin = Cast("bitcast", operands[0], type) if isinstance(value, Cast) else value.clone(operands)
+            if isinstance(twin, GetElementPtr) and not twin.flags & flags.INBOUNDS:
+                twin.flags = 0  # the index may be narrower here
+            return Builder(value).insert(twin, value.name)
+        place = after_definition(value)
+        assert place is not None, "inference knows no space for the result of a terminator"
+        builder = Builder(place, value if isinstance(value, Instruction) else None)
+        source = _cast_source(value)
+        if source is not None and source.type.space == space:
+            return builder.pointer_cast(source, type)
+        name = value.name
+        return builder.pointer_cast(
+            value, type, "" if name.isdigit() else name and f"{name}.{self._target.space_name(space)}"
+        )
+
+    def _clean_up(self) -> None:
+        """Delete the generic chains that nothing needs; serve the rest from the narrow ones, to save registers."""
+        rebuilt = [
+            (value, space, twin) for (value, space), twin in self._twins.items() if isinstance(value, Instruction)
+        ]
+        chain = {value: None for value, _, _ in rebuilt if _sources(value) or _cast_source(value) is not None}
+        for value, _, twin in rebuilt:
+            if value in chain and not isinstance(twin, Undef):
+                value.move_debug_uses(twin)
+        erase_unused([value for value in self._unused if value not in chain])
+        needed = _needed(chain)
+        for value, space, twin in rebuilt:
+            if isinstance(value, Phi) and value in needed and isinstance(twin, Phi):
+                place = value.block.insertion_point
+                if place is not None and self._spaces.survives_cast(value, space):
+                    value.replace_all_uses_with(Builder(place, value).pointer_cast(twin, value.type))
+        # Cycles through phis keep each other in use, so the dead are found as a whole.
+        needed = _needed(chain)
+        dead = [value for value in chain if value not in needed and value.parent is not None]
+        operands = [operand for value in dead for operand in value.operands]
+        for value in dead:
+            value.set_operands([])
+        for value in dead:
+            value.erase()
+        erase_unused([*operands, *self._twins.values()])
+
+
+def _needed(chain: dict[Instruction, None]) -> set[Instruction]:
+    """The members of `chain` that something outside it depends on."""
+    pending = [value for value in chain if any(user not in chain for user in value.users)]
+    needed = set(pending)
+    while pending:
+        for operand in pending.pop().operands:
+            if isinstance(operand, Instruction) and operand in chain and operand not in needed:
+                needed.add(operand)
+                pending.append(operand)
+    return needed
+
+
+def _narrowed_constant(value: Constant, type: Type) -> Constant:
+    if isinstance(value, Undef):
+        return poison(type) if value.is_poison else undef(type)
+    if isinstance(value, ConstExpr):
+        source = value.operands[0]
+        if value.opcode == "addrspacecast" and source.type.space == type.space:
+            return source if source.type is type else const_cast("bitcast", source, type)
+        if value.opcode == "bitcast" or value.source_type is not None:
+            base = _narrowed_constant(source, source.type.in_space(type.space))
+            if value.source_type is None:
+                return const_cast("bitcast", base, type)
+            kept = value.flags if value.flags & flags.INBOUNDS else 0
+            return const_gep(type, value.source_type, [base, *value.operands[1:]], kept)
+    # This takes in null, whose bits may differ between the spaces.
+    return const_cast("addrspacecast", value, type)
