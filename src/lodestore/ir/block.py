@@ -129,8 +129,9 @@ class Block(Value):
             raise UsageError(f"'{inst}' is in a block already")
         self.link(inst, before)
         if self._ordered:
-            low = 0 if inst.previous is None else inst.previous.order
-            inst.order = low + (_ORDER_GAP if before is None else min((before.order - low) >> 1, 1024))
+            high = 0 if before is None else before.order
+            low = high - _ORDER_GAP if inst.previous is None else inst.previous.order
+            inst.order = low + (_ORDER_GAP if before is None else min((high - low) >> 1, 1024))
             self._ordered = inst.order > low
         if before is None and self._orphans is not None and inst.opcode != "phi":
             inst.debug_records = self._orphans + inst.take_debug_records()

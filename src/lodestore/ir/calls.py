@@ -180,6 +180,12 @@ class Call(Instruction):
                 found.append(self._access(row, roles, index))
         return found
 
+    def slot_for(self, role: str) -> Use | None:
+        """The operand slot that has a role of the intrinsic table, such as `length`."""
+        row = self._row()
+        roles = [] if row is None else row.roles(len(self.argument_attributes))
+        return Use(self, roles.index(role)) if role in roles else None
+
     def _operand_for(self, roles: list[str], role: str) -> Value | None:
         return self.operands[roles.index(role)] if role in roles else None
 

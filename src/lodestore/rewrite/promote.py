@@ -1,0 +1,87 @@
+"""Turning a stack slot that is only loaded and stored whole into SSA values."""
+
+from __future__ import annotations
+
+from lodestore.ir import Access, Alloca, Block, DebugRecord, Instruction, Type, Value, undef
+from lodestore.rewrite.ssa import SSABuilder
+
+
+def _place_in_block(access: Access) -> int:
+    return access.inst.order
+
+
+def _by_block(accesses: list[Access]) -> dict[Block, list[Access]]:
+    """Each block's accesses, in the order in which they run."""
+    found: dict[Block, list[Access]] = {}
+    shuffled: set[Block] = set()
+    for access in accesses:
+        block = access.inst.block
+        here = found.get(block)
+        if here is None:
+            found[block] = [access]
+        else:
+            if access.inst.comes_before(here[-1].inst):
+                shuffled.add(block)
+            here.append(access)
+    for block in shuffled:
+        found[block].sort(key=_place_in_block)
+    return found
+
+
+def promote_slot(
+    slot: Alloca, type: Type, accesses: list[Access], ssa: SSABuilder, declarations: list[DebugRecord]
+) -> list[Value]:
+    """Erase `accesses`, which all move a `type` at one address, and return the values that were stored.
+
+    The variables of `declarations` are described by those values from then on.
+    """
+    dominators = ssa.dominators
+    variable = ssa.variable(type, slot.name)
+    results: dict[Value, Value] = {}
+    loads: list[Instruction] = []
+    exposed: list[Instruction] = []
+    stores: list[Instruction] = []
+    stored: list[Value] = []
+    scope: Block | None = None
+    for block, here in _by_block(accesses).items():
+        held: Value | None = None
+        for access in here:
+            inst, data = access.inst, access.data
+            if data is not None:
+                held = data.value
+                stores.append(inst)
+                stored.append(held)
+                for record in declarations:
+                    inst.add_debug_record(record.describing(held))
+                continue
+            loads.append(inst)
+            if held is None:
+                exposed.append(inst)
+            else:
+                # In unreachable code a load may be its own stored value.
+                results[inst] = held if dominators.is_reachable(block) else undef(type)
+        if held is not None:
+            variable.define(block, held)
+            if scope is None and dominators.is_reachable(block):
+                scope = block
+    if scope is not None and all(
+        inst.parent is not scope and dominators.dominates(scope, inst.block) for inst in exposed
+    ):
+        variable.scope = scope
+    for inst in exposed:
+        results[inst] = variable.at_start(inst.block)
+    for inst in stores:
+        inst.erase()
+    for inst in loads:
+        result = results[inst]
+        while result in results:
+            result = results[result]
+        results[inst] = result
+        inst.replace_with(result)
+    ssa.finish()
+    for record in declarations:
+        for block, phi in variable.phis.items():
+            place = None if phi.parent is None else block.insertion_point
+            if place is not None:
+                place.add_debug_record(record.describing(phi))
+    return stored
