@@ -9,7 +9,7 @@ from shutil import which
 from setuptools import setup
 
 # These subclass other libraries' classes, are run as scripts, or gain nothing.
-INTERPRETED = {"__init__.py", "__main__.py", "backend", "cli", "numba", "numba_cuda", "report"}
+INTERPRETED = {"__init__.py", "__main__.py", "backend", "cli", "integration.py", "numba", "numba_cuda", "report"}
 BUILDS = {"bdist_wheel", "build", "build_ext", "install"}
 
 

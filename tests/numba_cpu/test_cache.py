@@ -30,5 +30,5 @@ def test_caches_never_mix(tmp_path, monkeypatch):
         return bool(kernel.stats.cache_hits)
 
     assert [is_hit(each) for each in (njit, numba.njit, njit, numba.njit)] == [False, False, True, True]
-    monkeypatch.setattr(cache, "_fingerprint", lambda: "another-version")
+    monkeypatch.setattr(cache, "fingerprint", lambda: "another-version")
     assert not is_hit(njit)

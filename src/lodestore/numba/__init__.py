@@ -6,36 +6,23 @@ Only this file may be imported under any version of Numba; its neighbours use Nu
 from __future__ import annotations
 
 import functools
-import warnings
 from collections.abc import Callable
 from typing import Any, Final
 
 import numba
 from numba import prange
 
-from lodestore.numba.records import FallbackWarning, Optimization, optimizations
+from lodestore.integration import FallbackWarning, Optimization, is_tested, optimizations
 
 __all__ = ["FallbackWarning", "Optimization", "install", "jit", "njit", "optimizations", "prange"]
 
 TESTED_NUMBA: Final = "0.68"
 
 
-@functools.cache
-def _is_tested(version: str) -> bool:
-    if version.startswith(TESTED_NUMBA + "."):
-        return True
-    warnings.warn(
-        f"Lodestore is tested with Numba {TESTED_NUMBA}, not {version}; Numba compiles without it",
-        FallbackWarning,
-        stacklevel=3,
-    )
-    return False
-
-
 def _counterpart(stock: Callable[..., Any]) -> Callable[..., Any]:
     @functools.wraps(stock, assigned=("__name__", "__qualname__", "__doc__"))
     def decorator(*arguments: Any, **options: Any) -> Any:
-        if not _is_tested(numba.__version__):
+        if not is_tested("Numba", numba.__version__, TESTED_NUMBA):
             return stock(*arguments, **options)
         from lodestore.numba.dispatcher import decorate
 
@@ -50,7 +37,7 @@ njit = _counterpart(numba.njit)
 
 def install() -> None:
     """Optimize everything that Numba compiles for the CPU from now on, whichever decorator asked for it."""
-    if _is_tested(numba.__version__):
+    if is_tested("Numba", numba.__version__, TESTED_NUMBA):
         from lodestore.numba.cache import separate_all_caches
         from lodestore.numba.library import optimize_all_libraries
 

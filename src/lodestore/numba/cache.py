@@ -2,30 +2,17 @@
 
 from __future__ import annotations
 
-import functools
-import hashlib
-from pathlib import Path
 from typing import Any
 
 from numba.core import caching
 
-import lodestore
-
-
-@functools.cache
-def _fingerprint() -> str:
-    # The sources rather than the version number, so that two checkouts of one version differ too.
-    digest = hashlib.sha256(lodestore.__version__.encode())
-    for path in sorted(Path(lodestore.__file__).parent.rglob("*.py")):
-        digest.update(path.read_bytes())
-    return digest.hexdigest()[:12]
-
+from lodestore.integration import fingerprint
 
 _stock_filename_base = caching.CacheImpl.get_filename_base
 
 
 def _filename_base(cache: Any, fullname: str, abiflags: str) -> str:
-    return f"{_stock_filename_base(cache, fullname, abiflags)}.lodestore-{_fingerprint()}"
+    return f"{_stock_filename_base(cache, fullname, abiflags)}.lodestore-{fingerprint()}"
 
 
 class _Files(caching.CompileResultCacheImpl):

@@ -10,8 +10,6 @@ from __future__ import annotations
 import contextlib
 import functools
 import re
-import traceback
-import warnings
 from collections.abc import Iterator
 from typing import Any, Final
 
@@ -19,8 +17,8 @@ import llvmlite.binding as llvm
 from numba.core import codegen, config, registry, targetconfig
 
 import lodestore
+from lodestore.integration import Optimization, warn_once
 from lodestore.numba.cleanup import clean, has_loop
-from lodestore.numba.records import FallbackWarning, Optimization
 from lodestore.targets import find_target
 
 # Modules that only convert arguments or hand work to threads. A ufunc's has no name.
@@ -33,8 +31,6 @@ _RAW_INLINE_LIMIT: Final = 10 * _INLINE_LIMIT
 # Inlining could make the exponent a constant, and LLVM would then replace pow by something that rounds
 # differently. Whether that happens has to stay Numba's decision.
 _VARIABLE_POWER: Final = re.compile(r"call [^@\n]*@(?:llvm\.pow\.\w+|powf?)\([^,\n]*, [\w ]*%")
-
-_reported_faults: set[tuple[str, int | None]] = set()
 
 
 class Library(codegen.JITCodeLibrary):
@@ -69,7 +65,7 @@ class Library(codegen.JITCodeLibrary):
             try:
                 self._run_passes()
             except Exception as error:
-                _warn_once(self.name, error)
+                warn_once(self.name, error)
         super()._optimize_final_module()
 
     def _run_passes(self) -> None:
@@ -163,15 +159,6 @@ def _replace_definitions(stock: Any, text: str, called: list[Any]) -> Any:
         result.link_in(library._get_module_for_linking(), preserve=True)
     result.verify()
     return result
-
-
-def _warn_once(name: str, error: Exception) -> None:
-    origin = traceback.extract_tb(error.__traceback__)[-1]
-    if (origin.filename, origin.lineno) not in _reported_faults:
-        _reported_faults.add((origin.filename, origin.lineno))
-        problem = f"{type(error).__name__} in {origin.name}: {error}"
-        message = f"internal error in Lodestore, so Numba compiles {name} without it ({problem})"
-        warnings.warn(message, FallbackWarning, stacklevel=1)
 
 
 @contextlib.contextmanager
