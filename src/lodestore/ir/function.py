@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection
+from collections.abc import Callable, Collection
 from typing import TYPE_CHECKING, Any, Final, TypeVar, overload
 
 from lodestore.ir.attributes import NO_ATTRIBUTES, Attributes
@@ -47,9 +47,9 @@ class Function(GlobalValue):
     """A definition, or a declaration if it has no blocks. Call `touch` after changing its header."""
 
     __slots__ = (
+        "_blocks",
         "arguments",
         "attributes",
-        "blocks",
         "body",
         "body_line",
         "convention",
@@ -58,6 +58,7 @@ class Function(GlobalValue):
         "qualifiers",
         "result_attributes",
         "signature",
+        "unread",
         "version",
     )
 
@@ -70,8 +71,9 @@ class Function(GlobalValue):
         self.attributes = NO_ATTRIBUTES
         #: `unnamed_addr` and `addrspace(N)`, which follow the parameters.
         self.qualifiers: list[str] = []
-        #: For reading; change it through the methods here.
-        self.blocks: list[Block] = []
+        self._blocks: list[Block] = []
+        #: While the body is only text, what will read it.
+        self.unread: Callable[[Function], None] | None = None
         #: The table's row, if this is an intrinsic that has one.
         self.intrinsic: Final[Intrinsic | None] = find_intrinsic(ref)
         #: These count every change, and the changes to blocks and edges, so analyses know when they are stale.
@@ -93,8 +95,31 @@ class Function(GlobalValue):
         self.edge_version += 1
 
     @property
+    def blocks(self) -> list[Block]:
+        """For reading; change it through the methods here."""
+        read = self.unread
+        if read is not None:
+            self.unread = None
+            read(self)
+        return self._blocks
+
+    def forget_blocks(self) -> None:
+        """Throw the body's objects away. Undoing their cycles frees them now, with no help from the collector."""
+        for argument in self.arguments:
+            argument.forget_users()
+        for block in self._blocks:
+            inst = block.first
+            block.first = block.last = None
+            block.dismantle()
+            while inst is not None:
+                following = inst.next
+                inst.dismantle()
+                inst = following
+        self._blocks = []
+
+    @property
     def is_declaration(self) -> bool:
-        return not self.blocks
+        return not self._blocks and self.unread is None
 
     @property
     def entry(self) -> Block:
@@ -157,5 +182,5 @@ class Function(GlobalValue):
             inst.erase()
         for block in blocks:
             block.parent = None
-        self.blocks = [block for block in self.blocks if block.parent is not None]
+        self._blocks = [block for block in self.blocks if block.parent is not None]
         self.note_edges_changed()

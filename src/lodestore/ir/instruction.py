@@ -211,6 +211,11 @@ class Instruction(Value):
         if self.debug_users is not None:
             self.move_debug_uses(undef(self.type))
 
+    def dismantle(self) -> None:
+        super().dismantle()
+        self.parent = self.previous = self.next = None
+        self.operands.clear()
+
     def replace_with(self, value: Value) -> None:
         """Hand every use to `value`, then erase."""
         self.replace_all_uses_with(value)

@@ -14,7 +14,8 @@ if TYPE_CHECKING:
 EMPTY: Final = "!{}"
 _DEFINITION: Final = re.compile(r"^(![0-9]+) = ([^\r\n]*)", re.MULTILINE)
 _PUNCTUATION: Final = re.compile(r'"[^"]*"|[,()\[\]{}<>]')
-_REFERENCE: Final = re.compile(r'"[^"]*"|(![0-9]+)')
+_REFERENCE: Final = re.compile(r'"[^"]*"|;.*|(![0-9]+)')
+_MENTION: Final = re.compile(r"![0-9]++(?! =)")
 
 
 class MetadataTable:
@@ -86,6 +87,13 @@ class MetadataTable:
     def references(self, node: str) -> list[str]:
         """The numbered nodes that `node` mentions."""
         return [found for found in _REFERENCE.findall(self.definition(node)) if found]
+
+    def first_undefined(self, text: str) -> re.Match[str] | None:
+        """The first mention in `text` of a numbered node that does not exist."""
+        # The quick pattern looks into strings and comments too, so the exact one has the last word.
+        if all(map(self.defined.__contains__, _MENTION.findall(text))):
+            return None
+        return next((found for found in _REFERENCE.finditer(text) if found[1] and found[1] not in self.defined), None)
 
     def reserve(self) -> str:
         """A new node, to be given its text by `define`: the way to make one that refers to itself."""

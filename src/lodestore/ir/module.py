@@ -46,7 +46,7 @@ class Module:
         self.items: list[str | GlobalValue] = []
         #: Every global by its spelling (`@f`), intrinsics that are called without a declaration included.
         self.symbols: dict[str, GlobalValue] = {}
-        #: Whether a global has been added or removed.
+        #: Whether a global has been added or removed, or a changed function turned back into text.
         self.reshaped = False
 
     def __str__(self) -> str:

@@ -116,6 +116,10 @@ class Value:
         self._users = []
         self._dropped = self.debug_users = None
 
+    def dismantle(self) -> None:
+        """Let go of all other values, when the whole function is being thrown away."""
+        self._users = self._dropped = self.debug_users = None
+
     def drop_user(self, user: Instruction) -> None:
         users = self._users
         if users is None:

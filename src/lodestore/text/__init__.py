@@ -2,11 +2,11 @@
 
 from lodestore.ir.spelling import install
 from lodestore.text.parser import parse
-from lodestore.text.printer import TextPrinter
+from lodestore.text.printer import TextPrinter, put_away
 
 install(TextPrinter())
 
-__all__ = ["decode", "encode", "parse"]
+__all__ = ["decode", "encode", "parse", "put_away"]
 
 
 def decode(data: bytes) -> str:

@@ -10,7 +10,7 @@ from lodestore.ir.instruction import Instruction
 from lodestore.ir.types import VOID
 from lodestore.ir.verifier import find_violation
 from lodestore.text.instruction_reader import InstructionReader
-from lodestore.text.lexer import ParseError, tokenize_exactly, tokenize_lines
+from lodestore.text.lexer import ParseError, locate, tokenize_exactly, tokenize_lines
 
 
 class _Lines:
@@ -44,14 +44,17 @@ class _Lines:
 
 class BodyReader(InstructionReader):
     def body(self, function: Function) -> None:
-        """Parse `function.body` into blocks, and verify them."""
+        """Parse `function.body` into blocks, and verify them. Raises InputError."""
         try:
             self._read_body(function, False)
+            return
         except ParseError:
-            for argument in function.arguments:
-                argument.forget_users()
-            function.blocks = []
+            function.forget_blocks()
+        try:
             self._read_body(function, True)
+        except ParseError as error:
+            text = function.source + function.body
+            raise locate(error, self.module.path, text, len(function.source), len(text), function.line) from None
 
     def _read_body(self, function: Function, exactly: bool) -> None:
         tokens, ends = tokenize_exactly(function.body) if exactly else tokenize_lines(function.body)
@@ -72,6 +75,8 @@ class BodyReader(InstructionReader):
         violation = find_violation(function)
         if violation is not None:
             raise ParseError(0 if starts is None else starts[violation.inst], violation.rule)
+        self.start([])
+        self.start_function()
 
     def _read_block(self, function: Function, lines: _Lines, starts: dict[Instruction, int] | None) -> None:
         tokens = self.tokens

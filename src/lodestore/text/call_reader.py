@@ -161,7 +161,11 @@ class CallReader(OperandReader):
         if not tokens[callee].startswith("@llvm.dbg.") or tokens[callee - 2 : callee] != ["call", "void"]:
             return None
         kind = tokens[callee][len("@llvm.dbg.") :]
-        if kind not in DEBUG_FIELDS:
+        declared = self.module.symbols.get(tokens[callee])
+        # The forms from before LLVM 6 have other arguments, and stay plain calls.
+        if kind not in DEBUG_FIELDS or (
+            isinstance(declared, Function) and len(declared.arguments) != DEBUG_FIELDS[kind]
+        ):
             return None
         self.position = callee + 1
         return self._debug_fields(kind, "tail call" if token == "tail" else "call")
@@ -172,16 +176,11 @@ class CallReader(OperandReader):
         values: list[Value] = []
         self.expect("(")
         while not fields or self.accept(","):
-            if as_call and self.peek() == "i64" and kind == "value":
-                self.typed_constant()  # the offset that LLVM had up to 5
-                continue
             if as_call:
                 self.expect("metadata")
             fields.append(self.metadata_argument(values))
         self.expect(")")
         location = "" if as_call else fields.pop()
-        if as_call and kind == "declare" and len(fields) == 2:
-            fields.append("!DIExpression()")
         if len(fields) != DEBUG_FIELDS[kind] or VALUE_SLOT in location:
             raise ParseError(start, f"a debug {kind} record has the wrong number of operands")
         suffix = ""

@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 from typing import Final
 
+from lodestore.ir.errors import InputError
 from lodestore.ir.names import quote, unquote
 
 COMMENT: Final = r";[^\n\r]*+|/\*(?s:.*?)\*/"
@@ -50,7 +51,15 @@ def tokenize(text: str) -> list[str]:
     return _exact(text) + _END
 
 
-def token_offset(text: str, index: int) -> int:
+def locate(error: ParseError, path: str, text: str, begin: int, end: int, first_line: int = 1) -> InputError:
+    """The error with its place, given that the tokens came from `text[begin:end]`."""
+    offset = begin + _token_offset(text[begin:end], error.index)
+    start = text.rfind("\n", 0, offset) + 1
+    excerpt = text[start : offset + 200].partition("\n")[0]
+    return InputError(error.cause, path, first_line + text.count("\n", 0, offset), offset - start + 1, excerpt)
+
+
+def _token_offset(text: str, index: int) -> int:
     """Where the token with this index starts; for one past the last, where that ends."""
     end = 0
     for count, found in enumerate(_TOKEN.finditer(text)):

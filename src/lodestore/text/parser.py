@@ -7,7 +7,6 @@ from typing import Final
 
 from lodestore.ir.attributes import Attributes
 from lodestore.ir.block import Block
-from lodestore.ir.errors import InputError
 from lodestore.ir.function import Function
 from lodestore.ir.globals import LINKAGES, GlobalAlias, GlobalValue, GlobalVariable
 from lodestore.ir.layout import DataLayout
@@ -15,8 +14,9 @@ from lodestore.ir.module import Module
 from lodestore.ir.names import unquote
 from lodestore.ir.types import VOID, StructType, Type, function_type
 from lodestore.text.body_reader import BodyReader
-from lodestore.text.lexer import ParseError, token_offset, tokenize
+from lodestore.text.lexer import ParseError, locate, tokenize
 from lodestore.text.scanner import METADATA_LINES, UNKNOWN, Entity, has_typed_pointers, scan
+from lodestore.text.type_reader import NESTING_LIMIT, nesting_depth
 
 _KEYWORDS: Final = LINKAGES | frozenset(
     """dso_local dso_preemptable default hidden protected dllimport dllexport thread_local unnamed_addr
@@ -33,33 +33,35 @@ _WORD_CLAUSES: Final = (
 _NODE_DEFINED: Final = re.compile(r"\n(![0-9]+)")
 
 
-def parse(text: str, path: str = "<string>") -> Module:
-    """Read and verify a module. Raises InputError, naming `path`, if the text is malformed."""
+def parse(text: str, path: str = "<string>", lazily: bool = False) -> Module:
+    """Read and verify a module. Raises InputError, naming `path`, if the text is malformed.
+
+    `lazily` leaves each function's body, and any error in it, until its blocks are asked for.
+    """
     text = text.removeprefix("\ufeff")
     module = Module(path)
     module.typed_pointers = has_typed_pointers(text)
     module.newline = "\r\n" if text[: text.find("\n") + 1].endswith("\r\n") else "\n"
-    reader = _ModuleReader(module, text)
+    reader = _ModuleReader(module, text, lazily)
     try:
         reader.read()
     except ParseError as error:
-        offset = reader.begin + token_offset(text[reader.begin : reader.end], error.index)
-        start = text.rfind("\n", 0, offset) + 1
-        excerpt = text[start : offset + 200].partition("\n")[0]
-        raise InputError(error.cause, path, text.count("\n", 0, offset) + 1, offset - start + 1, excerpt) from None
+        raise locate(error, path, text, reader.begin, reader.end) from None
     return module
 
 
 class _ModuleReader(BodyReader):
-    def __init__(self, module: Module, text: str) -> None:
+    def __init__(self, module: Module, text: str, lazily: bool) -> None:
         super().__init__(module)
         self.text = text
+        self.lazily = lazily
         #: The part of the text that the tokens come from.
         self.begin = 0
         self.end = 0
         self._aliases: dict[str, Entity] = {}
         #: The entities that become items of their own, though they are only text.
         self._verbatim: dict[Entity, str] = {}
+        self._nodes: list[Entity] = []
 
     def read(self) -> None:
         entities = scan(self.text)
@@ -68,6 +70,7 @@ class _ModuleReader(BodyReader):
         for entity in entities:
             if entity.kind == "%":
                 self._read_type(entity)
+        self._check_nesting([entity for entity in entities if entity.kind == "%"])
         for entity in entities:
             if entity.kind == "attributes":
                 self._read_group(entity)
@@ -87,6 +90,8 @@ class _ModuleReader(BodyReader):
                 position = entity.end
         self.module.items.append(self.text[position:])
         self._resolve_block_addresses()
+        self._check_node_references()
+        self.text = ""
 
     def _focus(self, begin: int, end: int) -> None:
         self.begin = begin
@@ -103,6 +108,8 @@ class _ModuleReader(BodyReader):
     def _read_independent(self, entity: Entity) -> None:
         """Read what needs nothing else to be known, and note the names of types."""
         kind = entity.kind
+        if kind in ("!", METADATA_LINES):
+            self._nodes.append(entity)
         if kind == METADATA_LINES:
             lines = self._verbatim[entity] = self.text[entity.start : entity.end]
             self.module.metadata.define_lines(_NODE_DEFINED.findall("\n" + lines), lines)
@@ -179,6 +186,13 @@ class _ModuleReader(BodyReader):
         self._close()
         self.begin, self.end, self.tokens, self.position, self.depth = begin, end, tokens, position, depth
         return type
+
+    def _check_nesting(self, definitions: list[Entity]) -> None:
+        depths: dict[Type, int] = {}
+        for entity in definitions:
+            self._open(entity)
+            if nesting_depth(self.types[self.peek()], depths) > NESTING_LIMIT:
+                raise ParseError(0, f"this type contains itself, or nests more than {NESTING_LIMIT} deep")
 
     def _read_group(self, entity: Entity) -> None:
         self._open(entity)
@@ -317,8 +331,10 @@ class _ModuleReader(BodyReader):
             if entity.kind == "define":
                 symbol.body = self.text[entity.body : entity.end]
                 symbol.body_line = entity.line + symbol.source.count("\n")
-                self._focus(entity.body, entity.end)
-                self.body(symbol)
+                if self.lazily and "blockaddress" not in symbol.body:
+                    symbol.unread = self.body
+                else:
+                    self.body(symbol)
 
     def _finish_variable(self, symbol: GlobalValue) -> None:
         if isinstance(symbol, GlobalAlias):
@@ -350,6 +366,15 @@ class _ModuleReader(BodyReader):
         elif not self.function_attributes().text and self.position == start:
             raise self.expected("an attribute")
         return self.text_since(start)
+
+    def _check_node_references(self) -> None:
+        metadata = self.module.metadata
+        for entity in self._nodes:
+            text = self._verbatim.get(entity) or self.text[entity.start : entity.end]
+            found = metadata.first_undefined(text)
+            if found is not None:
+                self._focus(entity.start + found.start(), entity.end)
+                raise ParseError(0, f"metadata '{found[0]}' is never defined")
 
     def _resolve_block_addresses(self) -> None:
         labels: dict[Function, dict[str, Block]] = {}

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Callable
 from typing import Final
 
 from lodestore.ir.block import Block
@@ -33,6 +34,19 @@ class TextPrinter(Printer):
         return _spell_alone(item)
 
 
+def put_away(function: Function, read: Callable[[Function], None]) -> None:
+    """Turn a finished body back into text, which `read` parses again should its blocks be asked for."""
+    if function.version:
+        writer = _ModuleWriter(function.module, False)
+        header, body = writer.definition(function)
+        if writer.missing_debug_kinds():
+            return
+        function.source, function.body, function.version = header, body, 0
+        function.module.reshaped = True
+    function.forget_blocks()
+    function.unread = read
+
+
 def _spell_alone(inst: Instruction) -> str:
     """One instruction on one line. New values have no number yet, and giving one would shift the others."""
     if not inst.operands and inst.parent is None and inst.opcode not in ("alloca", "ret", "unreachable"):
@@ -61,16 +75,19 @@ class _ModuleWriter:
             # Such a directive counts uses, which may have changed.
             parts = [part for part in parts if not part.startswith("uselistorder")]
         additions = [f"{node} = {module.metadata.definition(node)}" for node in module.metadata.added]
-        for kind in self.debug_calls:
-            if f"@llvm.dbg.{kind}" not in module.symbols:
-                signature = function_type(VOID, [METADATA] * DEBUG_FIELDS[kind])
-                additions.append(self.global_text(module.new_function(f"llvm.dbg.{kind}", signature)))
+        for kind in self.missing_debug_kinds():
+            signature = function_type(VOID, [METADATA] * DEBUG_FIELDS[kind])
+            additions.append(self.global_text(module.new_function(f"llvm.dbg.{kind}", signature)))
         if additions:
             parts = [part for part in parts if part]
             if parts and not parts[-1].endswith("\n"):
                 parts.append(module.newline)
             parts.extend([line + module.newline for line in additions])
         return self._follow_renamed_blocks("".join(parts))
+
+    def missing_debug_kinds(self) -> list[str]:
+        """The debug intrinsics that have been written, but are not declared."""
+        return [kind for kind in self.debug_calls if f"@llvm.dbg.{kind}" not in self.module.symbols]
 
     def _follow_renamed_blocks(self, text: str) -> str:
         renamed = {
@@ -90,13 +107,17 @@ class _ModuleWriter:
             return symbol.source + symbol.body
         if symbol.is_declaration:
             return _header(symbol)
+        return "".join(self.definition(symbol))
+
+    def definition(self, symbol: Function) -> tuple[str, str]:
+        """The header and the body of a function that has changed."""
         self.rewritten.append(symbol)
         labels = [block.ref for block in symbol.blocks]
         settle_names(symbol)
         if labels != [block.ref for block in symbol.blocks]:
             symbol.note_edges_changed()  # so that the comments which list predecessors are not copied
         header = symbol.source if symbol.source and symbol.body and not self.reprint else _header(symbol)
-        return header + _BodyWriter(self, symbol).write()
+        return header, _BodyWriter(self, symbol).write()
 
 
 class _BodyWriter:

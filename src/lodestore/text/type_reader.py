@@ -10,7 +10,9 @@ from lodestore.ir.types import (
     KEYWORD_TYPES,
     PTR,
     VOID,
+    ArrayType,
     FunctionType,
+    StructType,
     Type,
     array_type,
     byte_type,
@@ -31,6 +33,17 @@ _CLOSERS: Final = {"(": ")", "{": "}", "[": "]"}
 
 def is_number(token: str) -> bool:
     return token.isascii() and token.isdigit() and len(token) < 4000
+
+
+def nesting_depth(type: Type, known: dict[Type, int], above: int = 0) -> int:
+    """How deep aggregates nest in `type`, through named ones too; some number past the limit if it is too deep."""
+    if not type.is_aggregate or above > NESTING_LIMIT:
+        return int(type.is_aggregate)
+    if type not in known:
+        known[type] = NESTING_LIMIT + 1  # for when it is met inside itself
+        members = type.fields if isinstance(type, StructType) else [type.element] if isinstance(type, ArrayType) else []
+        known[type] = 1 + max([nesting_depth(member, known, above + 1) for member in members], default=0)
+    return known[type]
 
 
 class TypeReader:
