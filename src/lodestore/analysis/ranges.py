@@ -21,6 +21,7 @@ from lodestore.ir import (
     Call,
     Compare,
     Constant,
+    ConstInt,
     DominatorTree,
     Function,
     Instruction,
@@ -52,28 +53,59 @@ def find_ranges(function: Function, cx: Context) -> Ranges:
 
 
 class _Input:
-    """A value at a place, with the comparisons `value predicate other` that hold there."""
+    """A value at a place, with the comparisons `subject predicate other` that hold there.
 
-    __slots__ = ("known", "tests", "value")
+    The subject is the value, or a conversion of it. `source` is what the value is itself a conversion of, if
+    comparisons bear on that.
+    """
 
-    def __init__(self, value: Value, known: Condition | None) -> None:
+    __slots__ = ("known", "source", "tests", "value")
+
+    def __init__(self, value: Value, known: Condition | None, looks_through: bool = True) -> None:
         self.value: Final = value
         self.known: Final = known
-        self.tests: Final[list[tuple[str, Value]]] = []
+        self.tests: Final[list[tuple[Value, str, Value]]] = []
+        self.source: _Input | None = None
+        converted = _converted(value) if looks_through and known is not None else None
+        if converted is not None:
+            source = _Input(converted, known, False)
+            self.source = source if source.tests else None
         for _ in range(0 if isinstance(value, Constant) else _MOST_CONDITIONS):
             if known is None:
                 break
-            if known.left is value:
-                self.tests.append((known.predicate, known.right))
-            elif known.right is value:
-                self.tests.append((swapped_predicate(known.predicate), known.left))
+            if known.left is value or _converted(known.left) is value:
+                self.tests.append((known.left, known.predicate, known.right))
+            elif known.right is value or _converted(known.right) is value:
+                self.tests.append((known.right, swapped_predicate(known.predicate), known.left))
             known = known.outer
         # A bound is worth most before the `ne` that trims it.
         self.tests.reverse()
 
     @property
     def needed(self) -> list[Value]:
-        return [self.value, *[other for _, other in self.tests]]
+        return [self.value, *[other for _, _, other in self.tests], *(self.source.needed if self.source else [])]
+
+
+def _converted(value: Value) -> Value | None:
+    """The operand of an extension, or of the addition of a constant: operations that can be undone."""
+    if isinstance(value, Instruction):
+        opcode = value.opcode
+        if opcode in ("zext", "sext") or (opcode in ("add", "sub") and isinstance(value.operands[1], ConstInt)):
+            return value.operands[0]
+    return None
+
+
+def _convert(conversion: Value, found: Range | None, undo: bool) -> Range | None:
+    assert isinstance(conversion, Instruction)
+    if found is None:
+        return None
+    last = conversion.operands[-1]
+    if isinstance(conversion, Binary) and isinstance(last, ConstInt):
+        opcode = "add" if (conversion.opcode == "add") != undo else "sub"
+        return intervals.binary(opcode, found, single(found.bits, last.value), 0)
+    if undo:
+        return intervals.resized("trunc", found, _bits(last), 0)
+    return intervals.resized(conversion.opcode, found, _bits(conversion), 0)
 
 
 class Ranges:
@@ -120,11 +152,15 @@ class Ranges:
 
     def _read(self, seen: _Input) -> Range | None:
         found = self._known[seen.value]
-        for predicate, other in seen.tests:
+        if found is not None and seen.source is not None:
+            found = found.intersection(_convert(seen.value, self._read(seen.source), False))
+        for subject, predicate, other in seen.tests:
             limit = self._known[other]
-            if found is None or limit is None:
+            tested = found if subject is seen.value else _convert(subject, found, False)
+            if found is None or tested is None or limit is None:
                 return None
-            found = satisfying(found, predicate, limit)
+            tested = satisfying(tested, predicate, limit)
+            found = tested if subject is seen.value else found.intersection(_convert(subject, tested, True))
         return found
 
     def _inputs(self, value: Value) -> list[_Input]:
@@ -204,7 +240,7 @@ class Ranges:
     def _stops(self, phi: Phi, inputs: list[_Input]) -> list[Range]:
         """What a phi and its inputs are compared with: where its growth is likely to end."""
         tests = [test for seen in inputs for test in seen.tests + _Input(phi, seen.known).tests]
-        return [stop for stop in [self._known.get(other) for _, other in tests] if stop is not None]
+        return [stop for stop in [self._known.get(other) for _, _, other in tests] if stop is not None]
 
     def _evaluate(self, value: Value, inputs: list[_Input]) -> Range | None:
         assert isinstance(value, Instruction)

@@ -43,6 +43,7 @@ class Recurrences:
 
     def __init__(self, layout: DataLayout, dominators: DominatorTree, loops: LoopForest, ranges: Ranges) -> None:
         self._dominators = dominators
+        self._is_reducible = loops.is_reducible
         self.ranges: Final = ranges
         self._translator = Translator(layout, loops, self.ranges)
         self.table: Final = self._translator.table
@@ -106,14 +107,15 @@ class Recurrences:
         predicate, left, right = condition.predicate, condition.left, condition.right
         if not self._translator.is_number(left) or self.bits(left) == 1:
             return []
-        signed = predicate[0] != "u" and left.type.space < 0 if predicate in ("eq", "ne") else predicate[0] == "s"
+        if predicate in ("eq", "ne"):
+            readings = [True, False] if left.type.space < 0 else [False]
+            gaps = dict.fromkeys([self.exact(right, signed) - self.exact(left, signed) for signed in readings])
+            sides = [side for gap in gaps for side in (gap, -gap)]
+            return sides if predicate == "eq" else [side - 1 for side in sides if facts.is_non_negative(side)]
         if predicate[1] == "g":
             left, right = right, left
+        signed = predicate[0] == "s"
         gap = self.exact(right, signed) - self.exact(left, signed)
-        if predicate == "eq":
-            return [gap, -gap]
-        if predicate == "ne":
-            return [side - 1 for side in (gap, -gap) if facts.is_non_negative(side)]
         least = 1 if predicate[2] == "t" else 0
         found = [gap - least]
         if not signed and left.type.space < 0:
@@ -226,7 +228,9 @@ class Recurrences:
 
     def _must_meet(self, loop: Loop, test: Condition) -> bool:
         """Whether missing the bound would be undefined: nothing else ends the loop, and the moving side cannot wrap."""
-        if len(loop.exiting) > 1 or loop.children or any(inst.effects & fx.MAY_LEAVE for inst in loop.instructions()):
+        if len(loop.exiting) > 1 or loop.children or not self._is_reducible:
+            return False
+        if any(inst.effects & fx.MAY_LEAVE for inst in loop.instructions()):
             return False
         for moving, fixed in ((test.left, test.right), (test.right, test.left)):
             if not self.of(fixed).varies_in(loop):
