@@ -22,6 +22,13 @@ class AArch64(Target):
         return -256 <= offset <= 255 or (unit != 0 and offset % unit == 0 and 0 <= offset // unit <= 4095)
 
     @property
+    def widens_narrow_integers(self) -> bool:
+        return True
+
+    def absorbs_extension(self, opcode: str) -> bool:
+        return True
+
+    @property
     def registers(self) -> int:
         return 28
 

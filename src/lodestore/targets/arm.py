@@ -60,6 +60,17 @@ class ARM(Target):
         return abs(offset) <= (4095 if size in (1, 4) else 255 if size == 2 else 0)
 
     @property
+    def widens_narrow_integers(self) -> bool:
+        return True
+
+    def extension_cost(self, bits: int, signed: bool) -> int:
+        return 2 if self.instruction_set == THUMB1 and bits not in (8, 16) else 1
+
+    def absorbs_extension(self, opcode: str) -> bool:
+        # uxtab, ubfx, ldrsb and their like. Thumb-1's ldrsb needs an index register.
+        return self.instruction_set != THUMB1
+
+    @property
     def register_bits(self) -> int:
         return 32
 

@@ -136,6 +136,19 @@ class Target:
         return not mode.has_symbol and mode.scale == 0 and mode.offset == 0
 
     @property
+    def widens_narrow_integers(self) -> bool:
+        """Whether 8- and 16-bit arithmetic is done in 32 bits, so that it may need extensions."""
+        return False
+
+    def extension_cost(self, bits: int, signed: bool) -> int:
+        """The instructions that it takes to extend the low `bits` of a register."""
+        return 1
+
+    def absorbs_extension(self, opcode: str) -> bool:
+        """Whether `add`, a shift by a constant, or a `load` that extends the sign, has a form that extends for free."""
+        return opcode == "load"
+
+    @property
     def register_bits(self) -> int:
         return 64
 

@@ -14,6 +14,13 @@ class MIPS(Target):
         return not mode.has_symbol and mode.scale == 0 and fits_signed(mode.offset, 16)
 
     @property
+    def widens_narrow_integers(self) -> bool:
+        return True
+
+    def extension_cost(self, bits: int, signed: bool) -> int:
+        return 1 if bits in (8, 16) or (bits < 16 and not signed) else 2
+
+    @property
     def register_bits(self) -> int:
         return 32
 
