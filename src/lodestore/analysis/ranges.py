@@ -109,18 +109,21 @@ def _convert(conversion: Value, found: Range | None, undo: bool) -> Range | None
 
 
 class Ranges:
-    """Only for scalar integers. An answer for a place `at` holds wherever that place dominates."""
+    """Only for scalar integers. An answer for a place `at` holds wherever that place dominates.
 
-    def __init__(self, dominators: DominatorTree) -> None:
+    `proved` has ranges that were found by other means; they are taken as they are.
+    """
+
+    def __init__(self, dominators: DominatorTree, proved: dict[Value, Range] | None = None) -> None:
         self._dominators = dominators
         self.conditions: Final = Conditions(dominators)
-        self._known: dict[Value, Range | None] = {}
+        self._known: dict[Value, Range | None] = {} if proved is None else dict(proved.items())
 
     def of(self, value: Value, at: Instruction | Block | None = None) -> Range:
-        return self._given(value, self.conditions.at(at))
+        return self.given(value, self.conditions.at(at))
 
     def on_edge(self, value: Value, source: Block, target: Block) -> Range:
-        return self._given(value, self.conditions.on_edge(source, target))
+        return self.given(value, self.conditions.on_edge(source, target))
 
     def share_no_bits(self, left: Value, right: Value) -> bool:
         return intervals.share_no_bits(self.of(left), self.of(right))
@@ -143,7 +146,8 @@ class Ranges:
                 flags |= NSW if signed else NUW
         return flags
 
-    def _given(self, value: Value, known: Condition | None) -> Range:
+    def given(self, value: Value, known: Condition | None) -> Range:
+        """The range where a chain of conditions holds."""
         seen = _Input(value, known)
         for needed in seen.needed:
             if needed not in self._known:
