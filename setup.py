@@ -10,6 +10,8 @@ from setuptools import setup
 
 # These subclass other libraries' classes, are run as scripts, or gain nothing.
 INTERPRETED = {"__init__.py", "__main__.py", "backend", "cli", "integration.py", "numba", "numba_cuda", "report"}
+# What users call first: these keep their docstrings, and answer a wrong argument with advice.
+INTERPRETED |= {"catalog.py", "files.py", "passes.py", "pipeline.py"}
 BUILDS = {"bdist_wheel", "build", "build_ext", "install"}
 
 

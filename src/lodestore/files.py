@@ -8,15 +8,28 @@ from typing import Final
 
 from lodestore import text
 from lodestore.collector import PAUSED
-from lodestore.ir import InputError, Module
+from lodestore.ir import InputError, Module, UsageError
 
 _BITCODE_MAGIC: Final = (b"BC\xc0\xde", b"\xde\xc0\x17\x0b")
 
 
-def parse(source: str, path: str = "<string>") -> Module:
-    """Read textual IR. Raises InputError, naming `path`, if it is malformed."""
+def parse(source: str | bytes | object, path: str = "<string>") -> Module:
+    """Read IR from text, from bitcode, or from a module of `llvmlite.ir` or `llvmlite.binding`.
+
+    Raises InputError, naming `path`, if it is malformed.
+    """
+    if isinstance(source, bytes):
+        return parse_bytes(source, path)
+    if not isinstance(source, str) and not _is_llvmlite_module(source):
+        hint = "; lodestore.load reads a file" if isinstance(source, os.PathLike) else ""
+        raise UsageError(f"expected LLVM IR as text, bytes or an llvmlite module, not {type(source)}{hint}")
     with PAUSED:
-        return text.parse(source, path)
+        return text.parse(str(source), path)
+
+
+def _is_llvmlite_module(source: object) -> bool:
+    classes = {f"{each.__module__}.{each.__name__}" for each in type(source).__mro__}
+    return not classes.isdisjoint(["llvmlite.ir.module.Module", "llvmlite.binding.module.ModuleRef"])
 
 
 def parse_bytes(data: bytes, path: str) -> Module:

@@ -1,15 +1,14 @@
-"""The pass table, each target's default pipeline, and `optimize`."""
+"""Each target's default pipeline, and `optimize`."""
 
 from __future__ import annotations
 
-from collections.abc import Sequence
-from importlib import import_module
+from collections.abc import Iterable, Sequence
 from typing import Final
 
+from lodestore.catalog import find_pass, shipped_names
 from lodestore.collector import PAUSED
-from lodestore.engine import Context, Report
-from lodestore.engine.passes import REGISTERED, Pass
-from lodestore.engine.runner import run_passes
+from lodestore.engine import Context, Pass, Report
+from lodestore.engine.runner import Observer, run_passes
 from lodestore.ir import Module, UsageError
 from lodestore.targets import Target, target_for
 
@@ -26,46 +25,58 @@ DEFAULT_PIPELINES: Final[dict[str, list[str]]] = {
     "generic": _SCALAR,
 }
 
-
-def pass_names() -> list[str]:
-    from pkgutil import iter_modules
-
-    shipped = [found.name.replace("_", "-") for found in iter_modules(import_module("lodestore.passes").__path__)]
-    return list(dict.fromkeys([*shipped, *REGISTERED]))
+#: Users' passes that run after every default pipeline.
+EXTENSIONS: Final[list[str]] = []
 
 
-def find_pass(name: str) -> Pass:
-    """A registered pass, or one of ours, which is imported only now to keep start-up short."""
-    if name not in REGISTERED:
-        if name not in pass_names():
-            raise UsageError(f"unknown pass '{name}': 'lodestore passes' lists them")
-        import_module("lodestore.passes." + name.replace("-", "_"))
-    return REGISTERED[name]
+def extend_pipelines(*passes: Pass | str) -> None:
+    """From now on, run these passes after every default pipeline: also in Numba and in `lodestore cc`."""
+    EXTENSIONS.extend([each.name for each in _resolve(passes, []) if each.name not in EXTENSIONS])
+
+
+def _resolve(passes: Sequence[Pass | str] | Pass | str, default: list[str]) -> list[Pass]:
+    if isinstance(passes, str):
+        passes = [name.strip() for name in passes.split(",") if name.strip()]
+    chosen: list[Pass] = []
+    for each in passes if isinstance(passes, Iterable) else [passes]:
+        if isinstance(each, str):
+            chosen += map(find_pass, default if each == "default" else [each])
+        elif isinstance(each, Pass):
+            chosen.append(each)
+        else:
+            raise UsageError(f"{each!r} is not a pass: give a name, or what @function_pass or @module_pass made")
+    return chosen
+
+
+def _check_module(module: object) -> None:
+    if not isinstance(module, Module):
+        raise UsageError(f"expected a module from lodestore.parse or lodestore.load, not {type(module)}")
 
 
 def optimize(
     module: Module,
-    passes: Sequence[str] | str | None = None,
+    passes: Sequence[Pass | str] | Pass | str | None = None,
     target: Target | str | None = None,
     *,
     cpu: str = "",
     fuel: int | None = None,
     verify: bool = False,
     remarks: bool = True,
+    observer: Observer | None = None,
 ) -> Report:
     """Optimize `module` in place.
 
-    `passes` defaults to the target's pipeline, and `target` to the one that the module's triple names.
-    At most `fuel` rewrites are made. `verify` checks the IR after each pass.
+    `passes` defaults to the target's pipeline, for which the name `default` stands too, and `target` to the
+    one that the module's triple names. At most `fuel` rewrites are made. `verify` checks the IR after each
+    pass; after a user's pass it is always checked. `observer(name, function_or_module)` follows each pass.
     """
+    _check_module(module)
     if not isinstance(target, Target):
         target = target_for(module, target, cpu)
-    if passes is None:
-        passes = [name for name in DEFAULT_PIPELINES[target.name] if name in pass_names()]
-    elif isinstance(passes, str):
-        passes = [name.strip() for name in passes.split(",") if name.strip()]
-    chosen = [find_pass(name) for name in passes]
+    shipped = shipped_names()
+    default = [name for name in DEFAULT_PIPELINES[target.name] if name in shipped]
+    chosen = _resolve("default" if passes is None else passes, default + EXTENSIONS)
     cx = Context(module, target, fuel, remarks)
     with PAUSED:
-        run_passes(chosen, cx, verify)
+        run_passes(chosen, cx, verify, observer)
     return cx.report

@@ -8,6 +8,7 @@ from importlib import import_module
 from typing import Final
 
 from lodestore import LodestoreError, UsageError, __version__
+from lodestore.cli.options import describe
 
 #: Each command is a module here with `run(arguments) -> int`, imported only when it is called.
 _COMMANDS: Final = {
@@ -38,10 +39,10 @@ def main(arguments: list[str] | None = None) -> int:
         sys.stdout.flush()
         return status
     except UsageError as error:
-        print(f"lodestore: {error}", file=sys.stderr)
+        print(f"lodestore: {describe(error)}", file=sys.stderr)
         return 2
     except LodestoreError as error:
-        print(error, file=sys.stderr)
+        print(describe(error), file=sys.stderr)
         return 1
     except OSError as error:
         if not isinstance(error, BrokenPipeError):

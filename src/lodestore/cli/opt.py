@@ -5,34 +5,38 @@ from __future__ import annotations
 import argparse
 import os
 import sys
+from time import perf_counter
 
+from lodestore.cli import options as common
 from lodestore.collector import PAUSED
-from lodestore.files import load, parse_bytes, write_whole
 from lodestore.ir import LodestoreError, Module, UsageError
 from lodestore.pipeline import optimize
-from lodestore.targets import TARGETS, Target, target_for
+from lodestore.targets import Target, target_for
 from lodestore.text import encode
 
 _SUFFIXES = {"ll": ".ll", "bc": ".bc", "asm": ".s"}
 
 
 def _parser() -> argparse.ArgumentParser:
-    parser = argparse.ArgumentParser(prog="lodestore opt", description="Optimize LLVM IR.")
+    parser = common.new_parser("opt", "Optimize LLVM IR.", "%(prog)s FILE... [-o OUT] [OPTION...]")
     add = parser.add_argument
     add("files", nargs="+", metavar="FILE", help="a .ll or .bc file, or - for standard input")
     add("-o", dest="output", metavar="OUT", default="-", help="a file; for several inputs, a folder")
-    add("--target", choices=list(TARGETS), help="default: from the module's triple")
-    add("--cpu", default="", help="such as sm_90, gfx90a or cortex-m4; default: from the module")
-    add("--passes", metavar="A,B,C", help="default: the target's pipeline")
+    common.add_target_options(parser)
+    common.add_pipeline_options(parser)
     add("--emit", choices=list(_SUFFIXES), default="ll", help="text (the default), bitcode or assembly")
     add("--libdevice", metavar="FILE", help="libdevice.10.bc, where it is not found by itself")
-    add("--fuel", type=int, metavar="N", help="stop after N rewrites")
     add("--verify", action="store_true", help="check the IR after each pass")
+    add("--print-after", metavar="A,B", default="", help="print the IR after these passes, or 'all', to stderr")
+    add("--diff", action="store_true", help="write what each pass changed, instead of the result")
+    add("--time-passes", action="store_true", help="print each pass's time and rewrites to stderr")
     return parser
 
 
 def run(arguments: list[str]) -> int:
     options = _parser().parse_intermixed_args(arguments)
+    if options.diff and options.emit != "ll":
+        raise UsageError("--diff shows IR, so it cannot go with --emit")
     if len(options.files) > 1 or os.path.isdir(options.output):
         return _run_many(options)
     _convert(options.files[0], options.output, options)
@@ -40,15 +44,28 @@ def run(arguments: list[str]) -> int:
 
 
 def _convert(path: str, output: str, options: argparse.Namespace) -> None:
+    common.load_plugins(options)  # here, since a worker process may have started afresh
     with PAUSED:
-        module = parse_bytes(sys.stdin.buffer.read(), "<stdin>") if path == "-" else load(path)
+        started = perf_counter()
+        module = common.read_module(path)
+        reading = perf_counter() - started
         target = target_for(module, options.target, options.cpu)
-        optimize(module, options.passes, target, fuel=options.fuel, verify=options.verify, remarks=False)
-        data = _emit(module, target, options)
-    if output == "-":
-        sys.stdout.buffer.write(data)
-    else:
-        write_whole(output, data)
+        tracer = None
+        if options.print_after or options.diff or options.time_passes:
+            from lodestore.cli.tracing import Tracer, timing_table
+
+            tracer = Tracer(module, options.print_after, options.diff)
+        report = optimize(
+            module, options.passes, target, fuel=options.fuel, verify=options.verify, remarks=False, observer=tracer
+        )
+        started = perf_counter()
+        if tracer is not None and options.diff:
+            data = encode(tracer.diff(common.is_colored(output)))
+        else:
+            data = _emit(module, target, options)
+    common.write_output(output, data)
+    if options.time_passes:
+        print(timing_table(module.path, report, reading, perf_counter() - started), file=sys.stderr)
 
 
 def _emit(module: Module, target: Target, options: argparse.Namespace) -> bytes:
@@ -65,9 +82,11 @@ def _run_many(options: argparse.Namespace) -> int:
 
     if options.output == "-" or "-" in options.files:
         raise UsageError("several inputs must all be files, and need a folder for their outputs: -o FOLDER")
+    common.load_plugins(options)
+    suffix = ".diff" if options.diff else _SUFFIXES[options.emit]
     sources: dict[str, str] = {}
     for path in options.files:
-        output = os.path.join(options.output, os.path.splitext(os.path.basename(path))[0] + _SUFFIXES[options.emit])
+        output = os.path.join(options.output, os.path.splitext(os.path.basename(path))[0] + suffix)
         if sources.setdefault(output, path) != path:
             raise UsageError(f"{sources[output]} and {path} would both be written to {output}")
     os.makedirs(options.output, exist_ok=True)
@@ -93,7 +112,7 @@ def _convert_or_complain(path: str, output: str, options: argparse.Namespace) ->
     except UsageError:
         raise
     except LodestoreError as error:
-        return str(error)
+        return common.describe(error)
     return ""
 
 

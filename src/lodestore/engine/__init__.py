@@ -1,7 +1,8 @@
 """What a pass is, and how passes are run."""
 
 from lodestore.engine.context import Context
-from lodestore.engine.passes import function_pass, is_optimizable, module_pass
+from lodestore.engine.passes import Pass, function_pass, is_optimizable, module_pass
 from lodestore.engine.report import Remark, Report
+from lodestore.engine.runner import PassError
 
-__all__ = ["Context", "Remark", "Report", "function_pass", "is_optimizable", "module_pass"]
+__all__ = ["Context", "Pass", "PassError", "Remark", "Report", "function_pass", "is_optimizable", "module_pass"]

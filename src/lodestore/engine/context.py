@@ -18,7 +18,7 @@ class Context:
         self.module = module
         self.target = target
         self.layout: DataLayout = module.layout
-        self.report = Report()
+        self.report = Report(module, target)
         #: Whether remarks are kept. A pass may skip work that serves only to explain a refusal.
         self.explaining = remarks
         self.pass_name = ""

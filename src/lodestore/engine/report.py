@@ -4,7 +4,8 @@ from __future__ import annotations
 
 from typing import Final
 
-from lodestore.ir import Instruction
+from lodestore.ir import Instruction, Module
+from lodestore.targets import Target
 
 
 class Site:
@@ -48,7 +49,9 @@ class Remark:
 
 
 class Report:
-    def __init__(self) -> None:
+    def __init__(self, module: Module, target: Target) -> None:
+        self.module: Final = module
+        self.target: Final = target
         self.remarks: list[Remark] = []
         #: For each pass that ran, its number of rewrites and its time in seconds.
         self.rewrites: dict[str, int] = {}

@@ -2,45 +2,68 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from time import perf_counter
 
 from lodestore.engine.context import Context
 from lodestore.engine.passes import FunctionPass, ModulePass, Pass, is_optimizable
-from lodestore.ir import Function, InvalidIRError, Module, verify
+from lodestore.ir import Function, InvalidIRError, LodestoreError, Module, verify
+
+#: Called with a pass's name and the function or module that it has just run on.
+Observer = Callable[[str, Function | Module], object]
 
 
-def run_passes(passes: Sequence[Pass], cx: Context, check: bool = False) -> None:
+class PassError(LodestoreError):
+    """A pass that is not one of Lodestore's raised the exception in `__cause__`, or left invalid IR."""
+
+
+def run_passes(passes: Sequence[Pass], cx: Context, check: bool = False, observer: Observer | None = None) -> None:
     """Consecutive function passes take one function at a time, so that they can share its analyses."""
     start = 0
     while start < len(passes):
         end = start + 1
         if isinstance(passes[start], ModulePass):
-            _run(passes[start], cx.module, cx, check)
+            _run(passes[start], cx.module, cx, check, observer)
         else:
             while end < len(passes) and isinstance(passes[end], FunctionPass):
                 end += 1
             for function in cx.module.functions:
                 if is_optimizable(function):
                     for each in passes[start:end]:
-                        _run(each, function, cx, check)
+                        _run(each, function, cx, check, observer)
                     cx.forget(function)
         start = end
 
 
-def _run(current: Pass, unit: Module | Function, cx: Context, check: bool) -> None:
+def _run(current: Pass, unit: Module | Function, cx: Context, check: bool, observer: Observer | None) -> None:
     name = cx.pass_name = current.name
     rewrites = cx.rewrites
     started = perf_counter()
-    if isinstance(current, FunctionPass) and isinstance(unit, Function):
-        current.run(unit, cx)
-    elif isinstance(current, ModulePass):
-        current.run(cx.module, cx)
+    try:
+        if isinstance(current, FunctionPass) and isinstance(unit, Function):
+            current.run(unit, cx)
+        elif isinstance(current, ModulePass):
+            current.run(cx.module, cx)
+    except Exception as error:
+        if current.is_shipped:
+            raise
+        place = unit.ref if isinstance(unit, Function) else "the module"
+        failure = PassError(f"pass '{name}' failed on {place}: {type(error).__name__}: {error}")
+        failure.__cause__ = error  # mypyc drops the `from` of a raise
+        raise failure from error
     report = cx.report
     report.seconds[name] = report.seconds.get(name, 0.0) + perf_counter() - started
     report.rewrites[name] = report.rewrites.get(name, 0) + cx.rewrites - rewrites
-    if check:
-        try:
-            verify(unit)
-        except InvalidIRError as error:
-            raise InvalidIRError(f"after {name}, {error}") from None
+    if observer is not None:
+        observer(name, unit)
+    if check or not current.is_shipped:
+        _check(current, unit)
+
+
+def _check(current: Pass, unit: Module | Function) -> None:
+    try:
+        verify(unit)
+    except InvalidIRError as error:
+        if current.is_shipped:
+            raise InvalidIRError(f"after {current.name}, {error}") from None
+        raise PassError(f"pass '{current.name}' left invalid IR {error}") from None
