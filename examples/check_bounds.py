@@ -1,6 +1,6 @@
 """Traps before an access that would leave its stack or global array. It shows how to build code and blocks.
 
-    lodestore opt --load examples/check_bounds.py --passes sroa,check-bounds FILE
+lodestore opt --load examples/check_bounds.py --passes sroa,check-bounds FILE
 """
 
 from lodestore import Context, function_pass

@@ -1,6 +1,6 @@
 """Counts each function's memory accesses. It only reads, so it shows how to walk the IR and use an analysis.
 
-    lodestore opt --load examples/count_accesses.py --passes count-accesses FILE -o /dev/null
+lodestore opt --load examples/count_accesses.py --passes count-accesses FILE -o /dev/null
 """
 
 import sys

@@ -1,6 +1,6 @@
 """Turns `x * 8` into `x << 3`. It shows how to match an instruction and replace it.
 
-    lodestore opt --load examples/multiply_to_shift.py --passes multiply-to-shift FILE --diff
+lodestore opt --load examples/multiply_to_shift.py --passes multiply-to-shift FILE --diff
 """
 
 from lodestore import Context, function_pass

@@ -17,7 +17,7 @@ from typing import Any
 from harness import cases, sqlite
 from harness.check import Case, Failure, Outcome, Passes, check
 from harness.generator.emitter import PLATFORMS
-from lodestore.pipeline import pass_names
+from lodestore.catalog import shipped_names
 
 _SEEDED = {
     "generated": (1000, "seeded IR rich in aliasing, loops, masks and narrow types, for six targets"),
@@ -84,9 +84,9 @@ def _case(options: argparse.Namespace, subject: Any) -> Case | None:
 
 def pass_lists(choice: str, case_name: str) -> list[Passes]:
     if choice == "each":
-        return [[name] for name in pass_names()]
+        return [[name] for name in shipped_names()]
     if choice == "random":
-        random, names = Random(case_name), sorted(pass_names())
+        random, names = Random(case_name), sorted(shipped_names())
         return [random.sample(names, random.randint((len(names) + 2) // 3, len(names)))]
     return [None if choice == "default" else choice.split(",")]
 
@@ -131,7 +131,7 @@ def main(arguments: list[str] | None = None) -> int:
     options = parser.parse_args(arguments)
     options.passes = options.passes or (["default", "each"] if options.kind in ("traps", "sweep") else ["default"])
     named = {name for choice in options.passes for passes in pass_lists(choice, "") for name in passes or ()}
-    if unknown := sorted(named - set(pass_names())):
+    if unknown := sorted(named - set(shipped_names())):
         parser.error(f"unknown pass '{unknown[0]}'")
     work, subjects = partial(_run, options), _subjects(options)
     if options.jobs == 1:
