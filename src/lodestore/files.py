@@ -32,23 +32,29 @@ def _is_llvmlite_module(source: object) -> bool:
     return not classes.isdisjoint(["llvmlite.ir.module.Module", "llvmlite.binding.module.ModuleRef"])
 
 
-def parse_bytes(data: bytes, path: str) -> Module:
-    """Read textual IR or bitcode."""
+def parse_bytes(data: bytes, path: str, lazily: bool = False) -> Module:
+    """Read textual IR or bitcode. `lazily` leaves each body, and any error in it, until a pass asks for it."""
     if data.startswith(_BITCODE_MAGIC):
         from lodestore.backend import disassemble
 
         data = disassemble(data, path)
-    return parse(text.decode(data), path)
+    source = text.decode(data)
+    del data  # a large file is not worth holding twice
+    with PAUSED:
+        return text.parse(source, path, lazily)
 
 
 def load(path: str | os.PathLike[str]) -> Module:
     """Read a `.ll` or `.bc` file. Raises InputError if it is missing or malformed."""
+    return parse_bytes(read_whole(os.fspath(path)), os.fspath(path))
+
+
+def read_whole(path: str) -> bytes:
     try:
         with open(path, "rb") as file:
-            data = file.read()
+            return file.read()
     except OSError as error:
-        raise InputError(error.strerror or str(error), os.fspath(path)) from None
-    return parse_bytes(data, os.fspath(path))
+        raise InputError(error.strerror or str(error), path) from None
 
 
 def write_whole(path: str, data: bytes) -> None:

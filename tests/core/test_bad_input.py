@@ -125,3 +125,11 @@ def test_crlf_stays_crlf_in_rewritten_functions():
 def test_bytes_that_are_not_utf8_survive_in_names():
     data = CLEAN.replace("%sum", '%"s\xffm"').encode("latin-1")
     assert '%"s\\FFm"' in parse_bytes(data, "k.ll").reprint()
+
+
+@pytest.mark.parametrize("passes", ["sroa", "infer-address-spaces", ""])
+@pytest.mark.parametrize("attribute", ["", "noinline optnone "])
+def test_a_body_read_late_is_still_checked(passes, attribute):
+    text = CLEAN.replace("%c) {", f"%c) {attribute}{{").replace("ret i32 %r", "ret i32 %sum")
+    with pytest.raises(lodestore.InputError, match=r"k\.ll:19:3: error"):
+        lodestore.optimize(parse_bytes(text.encode(), "k.ll", lazily=True), passes)

@@ -47,11 +47,12 @@ def _convert(path: str, output: str, options: argparse.Namespace) -> None:
     common.load_plugins(options)  # here, since a worker process may have started afresh
     with PAUSED:
         started = perf_counter()
-        module = common.read_module(path)
+        is_traced = bool(options.print_after or options.diff or options.time_passes)
+        module = common.read_module(path, lazily=not is_traced)
         reading = perf_counter() - started
         target = target_for(module, options.target, options.cpu)
         tracer = None
-        if options.print_after or options.diff or options.time_passes:
+        if is_traced:
             from lodestore.cli.tracing import Tracer, timing_table
 
             tracer = Tracer(module, options.print_after, options.diff)

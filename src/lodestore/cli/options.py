@@ -7,7 +7,7 @@ import os
 import sys
 
 from lodestore.catalog import load_passes
-from lodestore.files import load, parse_bytes, write_whole
+from lodestore.files import parse_bytes, read_whole, write_whole
 from lodestore.ir import Module
 from lodestore.targets import TARGETS
 
@@ -45,8 +45,10 @@ def load_plugins(options: argparse.Namespace) -> None:
         load_passes(path)
 
 
-def read_module(path: str) -> Module:
-    return parse_bytes(sys.stdin.buffer.read(), "<stdin>") if path == "-" else load(path)
+def read_module(path: str, lazily: bool = False) -> Module:
+    if path == "-":
+        return parse_bytes(sys.stdin.buffer.read(), "<stdin>", lazily)
+    return parse_bytes(read_whole(path), path, lazily)
 
 
 def write_output(path: str, data: bytes) -> None:

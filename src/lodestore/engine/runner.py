@@ -8,6 +8,7 @@ from time import perf_counter
 from lodestore.engine.context import Context
 from lodestore.engine.passes import FunctionPass, ModulePass, Pass, is_optimizable
 from lodestore.ir import Function, InvalidIRError, LodestoreError, Module, verify
+from lodestore.text import put_away
 
 #: Called with a pass's name and the function or module that it has just run on.
 Observer = Callable[[str, Function | Module], object]
@@ -18,7 +19,12 @@ class PassError(LodestoreError):
 
 
 def run_passes(passes: Sequence[Pass], cx: Context, check: bool = False, observer: Observer | None = None) -> None:
-    """Consecutive function passes take one function at a time, so that they can share its analyses."""
+    """Consecutive function passes take one function at a time, so that they can share its analyses.
+
+    In a module that was read lazily, each body goes back to being text once they are done with it.
+    """
+    if not any(isinstance(each, FunctionPass) for each in passes) or not all(each.is_shipped for each in passes):
+        cx.module.read_bodies()
     start = 0
     while start < len(passes):
         end = start + 1
@@ -27,11 +33,15 @@ def run_passes(passes: Sequence[Pass], cx: Context, check: bool = False, observe
         else:
             while end < len(passes) and isinstance(passes[end], FunctionPass):
                 end += 1
-            for function in cx.module.functions:
+            is_last = not any(isinstance(each, FunctionPass) for each in passes[end:])
+            for function in cx.module.definitions:
+                read = function.unread
                 if is_optimizable(function):
                     for each in passes[start:end]:
                         _run(each, function, cx, check, observer)
                     cx.forget(function)
+                if is_last and read is not None:
+                    put_away(function, read)
         start = end
 
 

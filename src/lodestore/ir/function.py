@@ -97,11 +97,14 @@ class Function(GlobalValue):
     @property
     def blocks(self) -> list[Block]:
         """For reading; change it through the methods here."""
-        read = self.unread
-        if read is not None:
-            self.unread = None
-            read(self)
+        if self.unread is not None:
+            self.read_body()
         return self._blocks
+
+    def read_body(self) -> None:
+        read, self.unread = self.unread, None
+        if read is not None:
+            read(self)
 
     def forget_blocks(self) -> None:
         """Throw the body's objects away. Undoing their cycles frees them now, with no help from the collector."""

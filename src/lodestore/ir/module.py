@@ -69,6 +69,11 @@ class Module:
     def variables(self) -> list[GlobalVariable]:
         return [item for item in self.items if isinstance(item, GlobalVariable)]
 
+    def read_bodies(self) -> None:
+        """Read, and so check, every body that is still only text."""
+        for function in self.functions:
+            function.read_body()
+
     def function(self, name: str) -> Function:
         found = self.symbols.get("@" + (name if name.isdigit() else quote(name)))
         if not isinstance(found, Function):
