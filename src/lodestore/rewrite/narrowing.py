@@ -186,7 +186,7 @@ class Narrowing:
         asked, space = target.tested_space(call), self._spaces.space_of(pointer)
         # The other windows may lie inside the global one.
         windows = (target.shared_space, target.local_space)
-        if asked not in windows or space not in (*windows, target.global_space):
+        if asked not in windows or (space not in windows and space != target.global_space):
             return
         if not self._spaces.survives_cast(pointer, space) or (asked == space and self._spaces.may_be_null(pointer)):
             return
