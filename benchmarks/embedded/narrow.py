@@ -1,0 +1,104 @@
+"""python -m benchmarks.embedded.narrow: executed instructions of 8- and 16-bit routines, with Lodestore and without."""
+
+import argparse
+import struct
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from random import Random
+from statistics import geometric_mean
+from typing import NamedTuple
+
+from benchmarks.embedded.runner import CHIPS, Chip, Image, compile_c, optimize
+
+
+class Routine(NamedTuple):
+    name: str
+    result_bits: int
+    arguments: list[int | bytes]
+
+
+def _noise(count: int, alphabet: Sequence[int] = range(256), seed: int = 0) -> bytes:
+    return bytes(Random(seed).choices(alphabet, k=count))
+
+
+def _halves(numbers: Sequence[int]) -> bytes:
+    return struct.pack(f"<{len(numbers)}H", *[number & 0xFFFF for number in numbers])
+
+
+def _frames() -> bytes:
+    bodies = [_noise(5 + 3 * seed, seed=seed) for seed in range(9)]
+    return b"".join(bytes([0, 0x7E, len(body), *body, ~sum(body) & 255]) for body in bodies)
+
+
+_DATA, _OUT = _noise(256), bytes(1024)
+_RUNS = b"".join(bytes([byte]) * (1 + byte % 7) for byte in _noise(64))
+_WAVE = _halves([(byte - 128) * (1 + at % 3) for at, byte in enumerate(_DATA)])
+_TEXT = _noise(255, b"etaoin shrdlu ETA, 19") + b"\0"
+SETS = {
+    "narrow": [
+        Routine("crc8", 8, [_DATA, 256]),
+        Routine("crc16_modbus", 16, [_DATA, 256]),
+        Routine("crc16_ccitt", 16, [_DATA, 256]),
+        Routine("fletcher16", 16, [_DATA, 256]),
+        Routine("inet_checksum", 16, [_DATA, 255]),
+        Routine("parse_int", 16, [b"    -0031415 ", 13]),
+        Routine("hex_decode", 8, [_noise(200, b"0123456789abcdefABCDEF"), 200, _OUT]),
+        Routine("sat_add_u8", 0, [_OUT, _DATA, _noise(256, seed=1), 256]),
+        Routine("contrast", 0, [_DATA, 256, 90, -10]),
+        Routine("frame_fsm", 8, [_frames(), len(_frames())]),
+        Routine("rle_encode", 16, [_RUNS, len(_RUNS), _OUT]),
+        Routine("ema_peak", 16, [_WAVE, 256]),
+    ],
+    "firmware": [
+        Routine("cobs_encode", 16, [_noise(256, range(12)), 256, _OUT]),
+        Routine("slip_decode", 16, [_noise(256, [0xC0, 0xDB, 0xDC, 0xDD, *range(20)]), 256, _OUT]),
+        Routine("lfsr_whiten", 16, [_DATA, 64, 0xACE1]),
+        Routine("crc7", 8, [_DATA, 64]),
+        Routine("insertion_sort", 0, [_DATA, 48]),
+        Routine("count_found", 16, [_halves(range(0, 600, 3)), 200, _halves(_DATA), 40]),
+        Routine("isqrt_sum", 16, [_DATA, 64]),
+        Routine("debounce", 8, [_RUNS, len(_RUNS), 3]),
+        Routine("span", 16, [_WAVE, 256]),
+        Routine("delta_encode", 0, [_WAVE, 256, _OUT]),
+        Routine("ring_write", 8, [_OUT, _DATA, 256, 50]),
+        Routine("upper_words", 16, [_TEXT]),
+        Routine("draw_line", 0, [_OUT, 120, 50]),
+        Routine("box_blur", 0, [_OUT, _DATA, 16, 16]),
+    ],
+}
+
+
+def measure(name: str, chip: Chip, level: str, passes: str | None = None) -> Iterator[tuple[str, int, int]]:
+    """Each routine of a set, with its instructions before and after the passes. The results must agree."""
+    text = compile_c(Path(__file__).with_name(f"{name}.c"), chip, level)
+    images = Image(text, chip), Image(optimize(text, chip, passes), chip)
+    for routine in SETS[name]:
+        before, after = (image.run(routine.name, routine.arguments) for image in images)
+        if before.buffers != after.buffers or (before.result ^ after.result) % (1 << routine.result_bits):
+            raise AssertionError(f"{routine.name} gives another result on {chip.name} at -O{level}")
+        yield routine.name, before.instructions, after.instructions
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--sets", nargs="+", choices=SETS, default=list(SETS))
+    parser.add_argument("--chips", nargs="+", choices=CHIPS, default=list(CHIPS))
+    parser.add_argument("--levels", nargs="+", choices=list("123sz"), default=["s", "2"])
+    parser.add_argument("--passes", help="in place of the default pipeline")
+    options = parser.parse_args()
+    columns = [(CHIPS[chip], level) for chip in options.chips for level in options.levels]
+    print("| Routine |", " | ".join(f"{chip.name} `-O{level}`" for chip, level in columns), "|")
+    print("|---|" + "---:|" * len(columns))
+    for name in options.sets:
+        table = [list(measure(name, chip, level, options.passes)) for chip, level in columns]
+        for row in zip(*table, strict=True):
+            _print_row(f"`{row[0][0]}`", [after / before for _, before, after in row])
+        _print_row(f"**{name}.c**", [geometric_mean(after / before for _, before, after in rows) for rows in table])
+
+
+def _print_row(title: str, ratios: list[float]) -> None:
+    print(f"| {title:18} |", " | ".join(f"{ratio - 1:+6.1%}" for ratio in ratios), "|", flush=True)
+
+
+if __name__ == "__main__":
+    main()
