@@ -1,0 +1,61 @@
+"""Turn `while (test) body` into `if (test) do body while (test)`.
+
+The edges that enter the loop get their own copy of its header, so every path runs what it ran before.
+Afterwards the body is sure to run once the loop is entered, which lets other passes move accesses out of it.
+"""
+
+from __future__ import annotations
+
+from typing import Final
+
+from lodestore.analysis.loops import Loop
+from lodestore.engine import Context, function_pass
+from lodestore.ir import Block, Branch, Function
+from lodestore.rewrite.cfg import split_edges
+from lodestore.rewrite.duplicate import Duplicates, obstacle_to_copying
+from lodestore.rewrite.propagate import propagate
+
+_MOST_COPIED: Final = 16
+
+
+@function_pass("rotate-loops", "Move each loop's exit test from its top to its bottom.")
+def rotate_loops(function: Function, cx: Context) -> None:
+    if len(function.blocks) == 1:
+        return
+    chosen: list[tuple[Loop, Block]] = []
+    for loop in cx.loops(function).loops:
+        body = _body_after_test(loop)
+        if body is None:
+            continue
+        if obstacle := obstacle_to_copying(loop.header, _MOST_COPIED):
+            cx.missed(loop.header.terminator, "cannot-be-copied", obstacle)
+        elif cx.attempt(loop.header.terminator, "rotated"):
+            chosen.append((loop, body))
+    for loop, body in chosen:
+        if body.use_count > 1:  # an inner loop's header, which must not become this one's too
+            loop.add(split_edges([loop.header], body, "body"))
+    duplicates = Duplicates(function)
+    for loop, _ in chosen:
+        duplicates.copy(loop.header, loop.entering)
+        _move_hints(loop)
+    if chosen:
+        propagate(duplicates.finish(), cx.dominators(function), cx)
+
+
+def _body_after_test(loop: Loop) -> Block | None:
+    """Where the header goes on to, if it is the loop's exit test and no latch is one."""
+    test = loop.header.terminator
+    if not isinstance(test, Branch) or loop.contains(test.if_true) == loop.contains(test.if_false):
+        return None
+    if any(not loop.contains(successor) for latch in loop.latches for successor in latch.successors):
+        return None
+    return test.if_true if loop.contains(test.if_true) else test.if_false
+
+
+def _move_hints(loop: Loop) -> None:
+    """They belong on the branch that goes back, which is now the old header's."""
+    for latch in loop.latches:
+        last = latch.terminator
+        if "llvm.loop" in last.attached and len(last.operands) == 1:
+            loop.header.terminator.metadata["llvm.loop"] = last.attached["llvm.loop"]
+            last.metadata.discard("llvm.loop")
