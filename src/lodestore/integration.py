@@ -7,10 +7,11 @@ import hashlib
 import traceback
 import warnings
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, Final, NamedTuple
 
 import lodestore
-from lodestore.engine import Report
+from lodestore.engine import PassError, Report
+from lodestore.pipeline import EXTENSIONS
 
 _reported_faults: set[tuple[str, int | None]] = set()
 
@@ -51,6 +52,8 @@ def is_tested(package: str, version: str, tested: str) -> bool:
 
 def warn_once(name: str, error: Exception) -> None:
     """Report a fault of ours met while compiling `name`, once for each line that raises."""
+    if isinstance(error, PassError):  # the user's own, and their pass may not be optional
+        raise error
     origin = traceback.extract_tb(error.__traceback__)[-1]
     if (origin.filename, origin.lineno) not in _reported_faults:
         _reported_faults.add((origin.filename, origin.lineno))
@@ -66,3 +69,10 @@ def fingerprint() -> str:
     for path in sorted(Path(lodestore.__file__).parent.rglob("*.py")):
         digest.update(path.read_bytes())
     return digest.hexdigest()[:12]
+
+
+#: For a cache's `_enabled`. Nothing tells when a user's pass has changed, so its work is never cached.
+UNLESS_EXTENDED: Final = property(
+    lambda cache: vars(cache)["_enabled"] and not EXTENSIONS,
+    lambda cache, enabled: vars(cache).update(_enabled=enabled),
+)

@@ -31,10 +31,11 @@ EXTENSIONS: Final[list[str]] = []
 
 def extend_pipelines(*passes: Pass | str) -> None:
     """From now on, run these passes after every default pipeline: also in Numba and in `lodestore cc`."""
-    EXTENSIONS.extend([each.name for each in _resolve(passes, []) if each.name not in EXTENSIONS])
+    EXTENSIONS.extend([each.name for each in resolve_passes(passes) if each.name not in EXTENSIONS])
 
 
-def _resolve(passes: Sequence[Pass | str] | Pass | str, default: list[str]) -> list[Pass]:
+def resolve_passes(passes: Sequence[Pass | str] | Pass | str, default: Sequence[str] = ()) -> list[Pass]:
+    """The passes that a list or a comma-separated string names."""
     if isinstance(passes, str):
         passes = [name.strip() for name in passes.split(",") if name.strip()]
     chosen: list[Pass] = []
@@ -48,7 +49,7 @@ def _resolve(passes: Sequence[Pass | str] | Pass | str, default: list[str]) -> l
     return chosen
 
 
-def _check_module(module: object) -> None:
+def check_module(module: object) -> None:
     if not isinstance(module, Module):
         raise UsageError(f"expected a module from lodestore.parse or lodestore.load, not {type(module)}")
 
@@ -70,12 +71,12 @@ def optimize(
     one that the module's triple names. At most `fuel` rewrites are made. `verify` checks the IR after each
     pass; after a user's pass it is always checked. `observer(name, function_or_module)` follows each pass.
     """
-    _check_module(module)
+    check_module(module)
     if not isinstance(target, Target):
         target = target_for(module, target, cpu)
     shipped = shipped_names()
     default = [name for name in DEFAULT_PIPELINES[target.name] if name in shipped]
-    chosen = _resolve("default" if passes is None else passes, default + EXTENSIONS)
+    chosen = resolve_passes("default" if passes is None else passes, default + EXTENSIONS)
     cx = Context(module, target, fuel, remarks)
     with PAUSED:
         run_passes(chosen, cx, verify, observer)

@@ -14,6 +14,7 @@ from lodestore.cli.options import describe
 _COMMANDS: Final = {
     "opt": "optimize LLVM IR, and write IR, bitcode or assembly",
     "passes": "list the passes and each target's default pipeline",
+    "cc": "compile with clang through Lodestore, as a compiler launcher",
     "run": "run Python with every Numba function going through Lodestore",
 }
 

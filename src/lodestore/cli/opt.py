@@ -61,7 +61,7 @@ def _convert(path: str, output: str, options: argparse.Namespace) -> None:
         )
         started = perf_counter()
         if tracer is not None and options.diff:
-            data = encode(tracer.diff(common.is_colored(output)))
+            data = encode(tracer.diff(output == "-" and common.is_colored(sys.stdout)))
         else:
             data = _emit(module, target, options)
     common.write_output(output, data)

@@ -5,6 +5,7 @@ from __future__ import annotations
 import argparse
 import os
 import sys
+from typing import TextIO
 
 from lodestore.catalog import load_passes
 from lodestore.files import parse_bytes, read_whole, write_whole
@@ -59,8 +60,8 @@ def write_output(path: str, data: bytes) -> None:
         write_whole(path, data)
 
 
-def is_colored(output: str) -> bool:
-    return output == "-" and sys.stdout.isatty() and not os.environ.get("NO_COLOR")
+def is_colored(stream: TextIO) -> bool:
+    return stream.isatty() and not os.environ.get("NO_COLOR") and os.environ.get("TERM", "dumb") != "dumb"
 
 
 def describe(error: Exception) -> str:

@@ -83,5 +83,6 @@ def module_pass(name: str, summary: str = "") -> Callable[[Callable[[Module, Con
 
 def is_optimizable(function: Function) -> bool:
     """Whether a pass may change the body."""
-    attributes = function.attributes
-    return bool(function.blocks) and not attributes.has("optnone") and not attributes.has("naked")
+    has = function.attributes.has
+    # Until a coroutine is split, its stack slots are part of a frame that outlives the call.
+    return bool(function.blocks) and not (has("optnone") or has("naked") or has("presplitcoroutine"))

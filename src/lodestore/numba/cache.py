@@ -6,7 +6,7 @@ from typing import Any
 
 from numba.core import caching
 
-from lodestore.integration import fingerprint
+from lodestore.integration import UNLESS_EXTENDED, fingerprint
 
 _stock_filename_base = caching.CacheImpl.get_filename_base
 
@@ -21,8 +21,10 @@ class _Files(caching.CompileResultCacheImpl):
 
 class FunctionCache(caching.FunctionCache):
     _impl_class = _Files
+    _enabled = UNLESS_EXTENDED
 
 
 def separate_all_caches() -> None:
     """Rename the files of every kind of cache, those of ufuncs and C callbacks included."""
     caching.CacheImpl.get_filename_base = _filename_base
+    caching.Cache._enabled = UNLESS_EXTENDED

@@ -19,6 +19,7 @@ from numba.core import codegen, config, registry, targetconfig
 import lodestore
 from lodestore.integration import Optimization, warn_once
 from lodestore.numba.cleanup import clean, has_loop
+from lodestore.pipeline import EXTENSIONS
 from lodestore.targets import find_target
 
 # Modules that only convert arguments or hand work to threads. A ufunc's has no name.
@@ -69,11 +70,13 @@ class Library(codegen.JITCodeLibrary):
         super()._optimize_final_module()
 
     def _run_passes(self) -> None:
-        if not self._has_new_loop or any(" optnone" in source for source in self._sources):
+        if not (self._has_new_loop or (EXTENSIONS and self._sources)):
+            return
+        if any(" optnone" in source for source in self._sources):
             return
         cleaned, called = self._cleaned
         before = str(cleaned)
-        if not has_loop(before):
+        if not has_loop(before) and not EXTENSIONS:
             return
         module = lodestore.parse(before)
         triple, cpu, features = self._codegen.magic_tuple()
