@@ -34,6 +34,7 @@ _DATA, _OUT = _noise(256), bytes(1024)
 _RUNS = b"".join(bytes([byte]) * (1 + byte % 7) for byte in _noise(64))
 _WAVE = _halves([(byte - 128) * (1 + at % 3) for at, byte in enumerate(_DATA)])
 _TEXT = _noise(255, b"etaoin shrdlu ETA, 19") + b"\0"
+_DECIMAL = bytes.fromhex(_noise(200, b"0123456789").decode())
 SETS = {
     "narrow": [
         Routine("crc8", 8, [_DATA, 256]),
@@ -64,6 +65,32 @@ SETS = {
         Routine("upper_words", 16, [_TEXT]),
         Routine("draw_line", 0, [_OUT, 120, 50]),
         Routine("box_blur", 0, [_OUT, _DATA, 16, 16]),
+    ],
+    "codecs": [
+        Routine("crc8_maxim", 8, [_DATA, 64]),
+        Routine("crc16_xmodem", 16, [_DATA, 64]),
+        Routine("bsd_sum", 16, [_DATA, 256]),
+        Routine("pearson", 8, [_DATA, 256, _noise(256, seed=1)]),
+        Routine("rc4", 0, [_DATA, _DATA, 256]),
+        Routine("base64", 16, [_DATA, 255, _OUT]),
+        Routine("utf8_length", 16, ["naïve café, 20 € for 日本語 text ".encode() * 6, 240]),
+        Routine("rot13", 0, [_TEXT, 255]),
+        Routine("bcd_add", 8, [_DECIMAL, _DECIMAL[::-1], 100]),
+        Routine("bit_count", 16, [_DATA, 128]),
+        Routine("gf_dot", 8, [_DATA, _DATA[::-1], 64]),
+        Routine("gcd_pairs", 8, [_DATA, 100]),
+        Routine("moving_average", 0, [_OUT, _DATA, 256]),
+        Routine("pid", 16, [_WAVE, 256, 60, 20]),
+        Routine("adpcm", 0, [_DATA, 256, _OUT]),
+        Routine("zero_crossings", 16, [_DATA, 256, 20]),
+        Routine("histogram_mode", 8, [_DATA, 256, _OUT]),
+        Routine("find_text", 16, [_TEXT, 255, _TEXT[240:246], 6]),
+        Routine("bubble_sort", 0, [_DATA, 32]),
+        Routine("format_numbers", 16, [_DATA, 32, _OUT]),
+        Routine("blend565", 0, [_DATA, _DATA[::-1], 128, 70]),
+        Routine("clock_ticks", 8, [bytes([30, 55, 23]), 500]),
+        Routine("manchester", 0, [_DATA, 64, _OUT]),
+        Routine("fir", 16, [_DATA, 64, _DATA[100:], 9]),
     ],
 }
 

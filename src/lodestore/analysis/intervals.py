@@ -161,7 +161,9 @@ def _bitwise(opcode: str, left: Range, right: Range) -> Range | None:
     reach = 1 << max(max(left.smax, right.smax), ~min(left.smin, right.smin)).bit_length()
     signed = (-reach, reach - 1)
     if opcode == "and":
-        return bounded(bits, signed, (0, min(left.umax, right.umax)), max(left.trailing_zeros, right.trailing_zeros))
+        rounds_down = right.constant == -1 << right.trailing_zeros
+        unsigned = (left.umin & right.umin if rounds_down else 0, min(left.umax, right.umax))
+        return bounded(bits, signed, unsigned, max(left.trailing_zeros, right.trailing_zeros))
     least = max(left.umin, right.umin) if opcode == "or" else 0
     most = (1 << max(left.umax, right.umax).bit_length()) - 1
     return bounded(bits, signed, (least, most), min(left.trailing_zeros, right.trailing_zeros))

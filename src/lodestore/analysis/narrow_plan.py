@@ -29,11 +29,10 @@ from lodestore.analysis.narrow_trees import (
     Node,
     Span,
     bits_of,
-    is_truncation,
     natural_forms,
 )
 from lodestore.analysis.ranges import Ranges
-from lodestore.ir import Block, Cast, Compare, ConstInt, Function, Load, Phi, Select
+from lodestore.ir import Binary, Block, Cast, Compare, ConstInt, Function, Load, Phi, Select
 from lodestore.ir.flags import NNEG, NSW, NUW
 
 if TYPE_CHECKING:
@@ -68,6 +67,7 @@ class Plan:
         self.cost = 0.0
         self._target = cx.target
         self._dominators = cx.dominators(function)
+        self._loops = cx.loops(function)
         self._arithmetic = Arithmetic()
         self._nodes = {node.value: node for node in tree}
         self._free = [edge for node in tree for edge in node.edges if edge.is_free]
@@ -190,6 +190,8 @@ class Plan:
                 for edge in node.edges:
                     read(edge, edge.form)
                 node.span = self._arithmetic.span(node, node.form)
+                if not self._is_promoted:
+                    self._forget(node)
         found: dict[tuple[Node, int, int], Extension] = {}
         for node in self.tree:
             for edge in node.edges:
@@ -204,6 +206,21 @@ class Plan:
         for extension in self.extensions:
             self._place(extension)
             self.cost += extension.cost
+
+    def _forget(self, node: Node) -> None:
+        """Keep of a span what the back end knows: high bits that are zero or repeat the sign, not across a loop."""
+        inst, edge = node.edges[0].user, node.edges[0]
+        low, high = node.span
+        reach = 1 << max(high, ~low).bit_length()
+        node.span = (0 if low >= 0 else -reach, reach - 1)
+        loop = self._loops.loop_of(node.block)
+        if isinstance(inst, Phi) and loop is not None and loop.header is node.block:
+            node.span = ANYTHING
+        elif node.kind == EXTENSION and isinstance(inst, Binary) and edge.extension == ANY:
+            self.cost += self.weights[node.block]  # the front end would have removed it if that were easy
+        elif inst.opcode in ("lshr", "ashr") and edge.is_free and edge.source is not None and bits_of(inst) < WIDE:
+            if not fits(edge.span, bits_of(inst), ZERO if inst.opcode == "lshr" else SIGN):
+                self.cost += self.weights[node.block] * self._share_left(edge)
 
     def _settle_source(self, node: Node) -> None:
         value = node.value
@@ -228,11 +245,13 @@ class Plan:
     def _share_left(self, edge: Edge) -> float:
         """How much of an extension is left when the back end has merged it into its only user."""
         user, node = edge.user, self._nodes[edge.user]
-        if node.kind == EXTENSION and user.use_count == 1 and user.users[0].parent is user.parent:
+        if node.kind == EXTENSION:
+            if user.use_count != 1 or user.users[0].parent is not user.parent:
+                return 1.0
             user = user.users[0]
         has_constant = isinstance(user.operands[-1], ConstInt) if user.operands else False
         if user.opcode in (("lshr", "ashr") if has_constant else ("add",)):
-            return 0.1 if self._target.absorbs_extension(user.opcode) else 1.0
+            return 0.3 if self._target.absorbs_extension(user.opcode) else 1.0
         if isinstance(user, Compare) and user.predicate in ("eq", "ne") and user.right.ref == "0":
             return 0.7  # a shift sets the flags, which the instruction before might have done
         return 1.0
@@ -289,8 +308,7 @@ def _learn(edge: Edge, source: Node, ranges: Ranges) -> None:
     edge.known = _low_bits(known, edge.bits) if edge.bits < WIDE else None
     if source.kind == GIVEN:
         limits: Span = ranges.given(source.value, conditions).bounds(True)
-        if isinstance(value, Cast) and is_truncation(value) and value.source is source.value:
-            if value.flags & (NUW | NSW):
-                promised = intervals.type_bounds(bits_of(value), not value.flags & NUW)
-                limits = max(limits[0], promised[0]), min(limits[1], promised[1])
+        if isinstance(value, Cast) and value.source is source.value and value.flags & (NUW | NSW):
+            promised = intervals.type_bounds(bits_of(value), not value.flags & NUW)
+            limits = max(limits[0], promised[0]), min(limits[1], promised[1])
         edge.limits = limits

@@ -119,9 +119,9 @@ def _extended_in_place(inst: Instruction) -> tuple[Value, int, int] | None:
         if isinstance(right, ConstInt):
             if inst.opcode == "and" and _MASKS.get(right.value, WIDE) < right.bits:
                 return left, _MASKS[right.value], ZERO
-            if inst.opcode == "ashr" and right.bits == WIDE and right.value in (16, 24):
-                if isinstance(left, Binary) and left.opcode == "shl" and left.right is right:
-                    return left.left, WIDE - right.value, SIGN
+            shifts_back = inst.opcode == "ashr" and right.bits == WIDE and right.value in (16, 24)
+            if shifts_back and isinstance(left, Binary) and left.opcode == "shl" and left.right is right:
+                return left.left, WIDE - right.value, SIGN
     return None
 
 

@@ -13,7 +13,7 @@ from typing import Final
 
 from lodestore.analysis.accumulators import find_counted_ranges
 from lodestore.analysis.intervals import exact_bounds
-from lodestore.analysis.loops import LoopForest
+from lodestore.analysis.loops import Loop
 from lodestore.analysis.narrow_plan import Extension, Plan
 from lodestore.analysis.narrow_spans import fits, is_answered, opcode_of, predicate_of, stand_in
 from lodestore.analysis.narrow_trees import (
@@ -36,6 +36,7 @@ from lodestore.analysis.narrow_trees import (
     is_truncation,
     obstacle,
 )
+from lodestore.analysis.recurrences import find_recurrences
 from lodestore.engine import Context, function_pass
 from lodestore.ir import (
     FALSE,
@@ -47,6 +48,7 @@ from lodestore.ir import (
     Call,
     Cast,
     Compare,
+    ConstInt,
     DominatorTree,
     Function,
     Instruction,
@@ -70,14 +72,45 @@ def type_promotion(function: Function, cx: Context) -> None:
         return
     dominators = cx.dominators(function)
     plans = [_plan(tree, function, cx) for tree in find_trees(list(function.instructions()), dominators)]
-    if not any(plans):
-        return
-    loops = cx.loops(function)
     leftovers: list[Value] = []
+    headers: set[Block] = set()
     for plan in plans:
         if plan is not None and cx.attempt(_promoted(plan.tree)[0], "fewer-extensions"):
-            leftovers += _Rewriter(plan, dominators, loops).rewrite()
+            leftovers += _Rewriter(plan, dominators).rewrite()
+            headers.update([node.block for node in plan.tree if node.is_cyclic])
     erase_unused(leftovers)
+    if headers:
+        _end_on_equality([loop for loop in cx.loops(function).loops if loop.header in headers], function, cx)
+
+
+def _end_on_equality(loops: list[Loop], function: Function, cx: Context) -> None:
+    """Turn `i < n` into `i != n` where `i` cannot pass `n`: only then can the back end count down to zero.
+
+    A front end does this for counters of the register's width, and has left these because they were narrow.
+    """
+    recurrences = cx.analysis(function, find_recurrences)
+    found: list[tuple[Compare, str, Value]] = []
+    for loop in loops:
+        for block in loop.exiting:
+            branch = block.terminator
+            test = branch.condition if isinstance(branch, Branch) else None
+            if not isinstance(test, Compare) or test.left.type is not I32 or test.predicate[1:] not in ("lt", "gt"):
+                continue
+            signed, sign = test.predicate[0] == "s", 1 if test.predicate[1] == "l" else -1
+            left, right = test.left, test.right
+            # The comparison holds if this is positive.
+            gap = (recurrences.exact(right, signed, test) - recurrences.exact(left, signed, test)) * sign
+            parts, facts = gap.affine(loop), recurrences.facts(test)
+            if parts is None or not parts[1].constant:
+                continue
+            if facts.is_non_negative(gap):
+                found.append((test, "ne", right))
+            elif isinstance(right, ConstInt) and facts.is_non_negative(-gap + 1):
+                found.append((test, "eq", const_int(I32, right.value - sign)))
+    for test, predicate, limit in found:
+        if cx.attempt(test, "counts-to-limit"):
+            test.predicate, test.flags = predicate, 0
+            test.set_operand(1, limit)
 
 
 def _promoted(tree: list[Node]) -> list[Instruction]:
@@ -111,10 +144,9 @@ def _plan(tree: list[Node], function: Function, cx: Context) -> Plan | None:
 
 
 class _Rewriter:
-    def __init__(self, plan: Plan, dominators: DominatorTree, loops: LoopForest) -> None:
+    def __init__(self, plan: Plan, dominators: DominatorTree) -> None:
         self._plan = plan
         self._dominators = dominators
-        self._loops = loops
         self._wide: dict[Node, Value] = {}
         self._extension_of = {edge: extension for extension in plan.extensions for edge in extension.edges}
         self._made: dict[tuple[Extension, Block], Value] = {}
@@ -203,22 +235,7 @@ class _Rewriter:
         if not is_answered(test):
             top = build.binary("shl", left, WIDE - test.edges[0].bits)
             return build.compare(predicate, top, 0 if predicate == "slt" else -1, name)
-        if self._counts_a_loop(test):
-            (low, high), limit = test.edges[0].span, test.edges[1].span[0]
-            if low >= 0 or predicate[0] == "s":
-                # The back end counts a loop down to zero only if it ends on an equality.
-                inside, outside = (low, high) if predicate[1:] == "lt" else (high, low)
-                if limit == outside:
-                    return build.compare("ne", left, limit, name)
-                if abs(limit - inside) == 1 and low <= limit <= high:
-                    return build.compare("eq", left, inside, name)
         return build.compare(predicate, left, right, name)
-
-    def _counts_a_loop(self, test: Node) -> bool:
-        loop, users = self._loops.loop_of(test.block), test.value.users
-        if loop is None or predicate_of(test)[1:] not in ("lt", "gt") or test.edges[1].source is not None:
-            return False
-        return any(isinstance(user, Branch) and not all(map(loop.contains, user.block.successors)) for user in users)
 
     def _hand_over(self, old: Instruction, new: Value) -> list[Value]:
         """Give the users that are in no tree what they read before, and erase `old`."""
