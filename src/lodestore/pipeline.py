@@ -64,12 +64,14 @@ def optimize(
     verify: bool = False,
     remarks: bool = True,
     observer: Observer | None = None,
+    processes: int = 1,
 ) -> Report:
     """Optimize `module` in place.
 
     `passes` defaults to the target's pipeline, for which the name `default` stands too, and `target` to the
     one that the module's triple names. At most `fuel` rewrites are made. `verify` checks the IR after each
     pass; after a user's pass it is always checked. `observer(name, function_or_module)` follows each pass.
+    `processes` is for the command line: it shares out the bodies not yet read, which the report then omits.
     """
     check_module(module)
     if not isinstance(target, Target):
@@ -79,5 +81,5 @@ def optimize(
     chosen = resolve_passes("default" if passes is None else passes, default + EXTENSIONS)
     cx = Context(module, target, fuel, remarks)
     with PAUSED:
-        run_passes(chosen, cx, verify, observer)
+        run_passes(chosen, cx, verify, observer, processes if fuel is None else 1)
     return cx.report

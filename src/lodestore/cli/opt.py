@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import argparse
+import gc
 import os
 import sys
 from time import perf_counter
@@ -17,6 +18,10 @@ from lodestore.text import encode
 _SUFFIXES = {"ll": ".ll", "bc": ".bc", "asm": ".s"}
 
 
+def _cores() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
 def _parser() -> argparse.ArgumentParser:
     parser = common.new_parser("opt", "Optimize LLVM IR.", "%(prog)s FILE... [-o OUT] [OPTION...]")
     add = parser.add_argument
@@ -26,6 +31,7 @@ def _parser() -> argparse.ArgumentParser:
     common.add_pipeline_options(parser)
     add("--emit", choices=list(_SUFFIXES), default="ll", help="text (the default), bitcode or assembly")
     add("--libdevice", metavar="FILE", help="libdevice.10.bc, where it is not found by itself")
+    add("-j", "--jobs", type=int, default=_cores(), metavar="N", help="processes to use; default: one for each core")
     add("--verify", action="store_true", help="check the IR after each pass")
     add("--print-after", metavar="A,B", default="", help="print the IR after these passes, or 'all', to stderr")
     add("--diff", action="store_true", help="write what each pass changed, instead of the result")
@@ -35,15 +41,19 @@ def _parser() -> argparse.ArgumentParser:
 
 def run(arguments: list[str]) -> int:
     options = _parser().parse_intermixed_args(arguments)
+    if options.jobs < 1:
+        raise UsageError("--jobs must be at least 1")
     if options.diff and options.emit != "ll":
         raise UsageError("--diff shows IR, so it cannot go with --emit")
     if len(options.files) > 1 or os.path.isdir(options.output):
         return _run_many(options)
-    _convert(options.files[0], options.output, options)
+    with PAUSED:
+        _convert(options.files[0], options.output, options, options.jobs)
+        gc.freeze()  # the process is about to end, so the module is not worth collecting
     return 0
 
 
-def _convert(path: str, output: str, options: argparse.Namespace) -> None:
+def _convert(path: str, output: str, options: argparse.Namespace, processes: int = 1) -> None:
     common.load_plugins(options)  # here, since a worker process may have started afresh
     with PAUSED:
         started = perf_counter()
@@ -57,7 +67,14 @@ def _convert(path: str, output: str, options: argparse.Namespace) -> None:
 
             tracer = Tracer(module, options.print_after, options.diff)
         report = optimize(
-            module, options.passes, target, fuel=options.fuel, verify=options.verify, remarks=False, observer=tracer
+            module,
+            options.passes,
+            target,
+            fuel=options.fuel,
+            verify=options.verify,
+            remarks=False,
+            observer=tracer,
+            processes=processes,
         )
         started = perf_counter()
         if tracer is not None and options.diff:
@@ -92,7 +109,7 @@ def _run_many(options: argparse.Namespace) -> int:
             raise UsageError(f"{sources[output]} and {path} would both be written to {output}")
     os.makedirs(options.output, exist_ok=True)
     status = 0
-    pool = ProcessPoolExecutor(min(len(sources), os.cpu_count() or 1))
+    pool = ProcessPoolExecutor(min(len(sources), options.jobs))
     try:
         jobs = [pool.submit(_convert_or_complain, path, output, options) for output, path in sources.items()]
         for done, job in enumerate(jobs):

@@ -3,10 +3,12 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
+from functools import partial
 from time import perf_counter
 
 from lodestore.engine.context import Context
 from lodestore.engine.passes import FunctionPass, ModulePass, Pass, is_optimizable
+from lodestore.engine.workers import share_out
 from lodestore.ir import Function, InvalidIRError, LodestoreError, Module, verify
 from lodestore.text import put_away
 
@@ -18,10 +20,13 @@ class PassError(LodestoreError):
     """A pass that is not one of Lodestore's raised the exception in `__cause__`, or left invalid IR."""
 
 
-def run_passes(passes: Sequence[Pass], cx: Context, check: bool = False, observer: Observer | None = None) -> None:
+def run_passes(
+    passes: Sequence[Pass], cx: Context, check: bool = False, observer: Observer | None = None, processes: int = 1
+) -> None:
     """Consecutive function passes take one function at a time, so that they can share its analyses.
 
-    In a module that was read lazily, each body goes back to being text once they are done with it.
+    In a module that was read lazily, each body goes back to being text once the last of them is done with it,
+    and that work may be shared among `processes`.
     """
     if not any(isinstance(each, FunctionPass) for each in passes) or not all(each.is_shipped for each in passes):
         cx.module.read_bodies()
@@ -34,15 +39,24 @@ def run_passes(passes: Sequence[Pass], cx: Context, check: bool = False, observe
             while end < len(passes) and isinstance(passes[end], FunctionPass):
                 end += 1
             is_last = not any(isinstance(each, FunctionPass) for each in passes[end:])
+            work = partial(_run_together, passes[start:end], cx, check, observer, is_last)
+            done = share_out(cx.module, work, processes if is_last else 1)
             for function in cx.module.definitions:
-                read = function.unread
-                if is_optimizable(function):
-                    for each in passes[start:end]:
-                        _run(each, function, cx, check, observer)
-                    cx.forget(function)
-                if is_last and read is not None:
-                    put_away(function, read)
+                if function not in done:
+                    work(function)
         start = end
+
+
+def _run_together(
+    passes: Sequence[Pass], cx: Context, check: bool, observer: Observer | None, is_last: bool, function: Function
+) -> None:
+    read = function.unread
+    if is_optimizable(function):
+        for each in passes:
+            _run(each, function, cx, check, observer)
+        cx.forget(function)
+    if is_last and read is not None:
+        put_away(function, read)
 
 
 def _run(current: Pass, unit: Module | Function, cx: Context, check: bool, observer: Observer | None) -> None:

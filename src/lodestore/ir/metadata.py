@@ -6,6 +6,7 @@ import re
 from collections.abc import Collection
 from typing import TYPE_CHECKING, Final
 
+from lodestore.ir.errors import UsageError
 from lodestore.ir.names import unquote
 
 if TYPE_CHECKING:
@@ -21,7 +22,7 @@ _MENTION: Final = re.compile(r"![0-9]++(?! =)")
 class MetadataTable:
     """A module's numbered and named nodes."""
 
-    __slots__ = ("_definitions", "_interned", "_next", "_unread", "added", "defined", "derived", "named")
+    __slots__ = ("_definitions", "_interned", "_next", "_unread", "added", "defined", "derived", "named", "sealed")
 
     def __init__(self) -> None:
         #: Each numbered node, mapped to itself so that all mentions can share one string.
@@ -32,6 +33,8 @@ class MetadataTable:
         self.added: list[str] = []
         #: What analyses have worked out from the nodes, each under its own key.
         self.derived: dict[str, object] = {}
+        #: Set in a worker process, which can hand back no new node and no new global.
+        self.sealed = False
         self._definitions: dict[str, str] = {}
         self._unread: list[str] = []
         self._interned: dict[str, str] = {}
@@ -95,8 +98,13 @@ class MetadataTable:
             return None
         return next((found for found in _REFERENCE.finditer(text) if found[1] and found[1] not in self.defined), None)
 
+    def check_open(self) -> None:
+        if self.sealed:
+            raise UsageError("only function bodies can change here")
+
     def reserve(self) -> str:
         """A new node, to be given its text by `define`: the way to make one that refers to itself."""
+        self.check_open()
         if self._next < 0:
             self._next = max([int(node[1:]) for node in self.defined], default=-1) + 1
         node = f"!{self._next}"

@@ -99,6 +99,7 @@ class Module:
 
     def add(self, new: GlobalValue, after: GlobalValue | None = None) -> None:
         """Put a new global after another, or else after the last."""
+        self.metadata.check_open()
         if new.ref in self.symbols:
             raise UsageError(f"the module already has {new.ref}")
         position = len(self.items)
