@@ -12,6 +12,7 @@ from bisect import bisect_left, bisect_right
 from math import gcd
 from typing import Final
 
+from lodestore.analysis.masks import is_lanewise
 from lodestore.analysis.slots import UNKNOWN_OFFSET, SlotUses
 from lodestore.ir import (
     Access,
@@ -26,7 +27,7 @@ from lodestore.ir import (
     int_type,
     vector_type,
 )
-from lodestore.ir.accesses import COPY, FILL, MASKED, PLAIN
+from lodestore.ir.accesses import COPY, FILL, MASKED
 from lodestore.ir.flags import INBOUNDS
 from lodestore.ir.layout import alignment_at
 from lodestore.rewrite.aggregates import Leaf, assembled, leaf_value, leaves_of
@@ -141,8 +142,7 @@ class Carving:
                 self.obstacle = access
                 return []
             whole = _Span(access, start, start + size, None)
-            is_lanewise = kind == PLAIN or (kind == MASKED and access.length is None)
-            leaves = leaves_of(type, self._layout) if type is not None and is_lanewise else None
+            leaves = leaves_of(type, self._layout) if type is not None and is_lanewise(access) else None
             if access.volatile or sides[access.inst] > 1:
                 spans.append(whole)
             elif leaves is not None:

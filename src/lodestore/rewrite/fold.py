@@ -15,12 +15,16 @@ from lodestore.ir import (
     FALSE,
     FLOAT,
     TRUE,
+    ArrayType,
     Constant,
     ConstFloat,
     ConstInt,
+    DataLayout,
     IntType,
+    StructType,
     Type,
     VectorType,
+    Zero,
     const_aggregate,
     const_float,
     const_int,
@@ -210,4 +214,28 @@ def fold_intrinsic(name: str, arguments: list[Constant]) -> Constant | None:
         return first if (first.signed > second.signed) == (name == "llvm.smax") else second
     if name in ("llvm.umax", "llvm.umin"):
         return first if (first.value > second.value) == (name == "llvm.umax") else second
+    return None
+
+
+def fold_load(contents: Constant, offset: int, type: Type, layout: DataLayout) -> Constant | None:
+    """The `type` that lies `offset` bytes into `contents`."""
+    if not layout.is_sized(type) or not layout.is_sized(contents.type):
+        return None
+    size = layout.store_size(type)
+    while 0 <= offset <= layout.store_size(contents.type) - size:
+        outer = contents.type
+        if outer is type:
+            return contents
+        if isinstance(contents, Zero) and (_has_zero(type) or type.is_aggregate):
+            return zero(type)
+        if isinstance(outer, StructType):
+            index = len([field for field in range(len(outer.fields)) if layout.offset_of(outer, field) <= offset]) - 1
+        elif isinstance(outer, ArrayType) and layout.alloc_size(outer.element):
+            index = offset // layout.alloc_size(outer.element)
+        else:
+            return None
+        member = contents.element(index)
+        if member is None:
+            return None
+        contents, offset = member, offset - layout.offset_of(outer, index)
     return None
