@@ -1,5 +1,7 @@
 """The meaning of the instructions that allocate and touch memory."""
 
+from itertools import count
+
 from harness.machine import intrinsics
 from harness.machine.operations import Operations
 from harness.machine.values import Bits, Fault, Operation, Poison, defined, insert, reinterpret
@@ -67,7 +69,29 @@ def _store(inst: ir.Store, operations: Operations) -> Operation:
     data, pointer = inst.operands
     size, space = operations.shape(data.type).size, operations.space(pointer.type)
     align, write = inst.align or operations.layout.align_of(data.type), operations.state.memory.store
-    return lambda value, address: write(address, space, size, value, align)
+    gaps = _padding(data.type, operations.layout) if data.type.is_aggregate else []
+    unspecified = operations.state.unspecified
+
+    def store_aggregate(value: Bits, address: Bits) -> None:
+        for start, end in gaps:
+            value = insert(value, 8 * start, 8 * (end - start), unspecified(8 * (end - start), "padding was read"))
+        write(address, space, size, value, align)
+
+    return store_aggregate if gaps else lambda value, address: write(address, space, size, value, align)
+
+
+def _padding(type_: ir.Type, layout: ir.DataLayout) -> list[tuple[int, int]]:
+    """The runs of bytes in a value that belong to no member. A store leaves them undefined."""
+    gaps, reached = [], 0
+    for index in count():
+        member = type_.member(index)
+        if member is None:
+            break
+        start = layout.offset_of(type_, index)
+        inner = _padding(member, layout) if member.is_aggregate else []
+        gaps += [(reached, start), *[(start + first, start + end) for first, end in inner]]
+        reached = start + layout.store_size(member)
+    return [(start, end) for start, end in [*gaps, (reached, layout.store_size(type_))] if start < end]
 
 
 def _atomic(inst: ir.AtomicRMW | ir.CmpXchg, operations: Operations) -> Operation:

@@ -13,6 +13,7 @@ from lodestore.analysis import intervals
 from lodestore.analysis.conditions import Condition, implied_by
 from lodestore.analysis.frequency import block_weights
 from lodestore.analysis.intervals import Range
+from lodestore.analysis.narrow_idioms import Counter, find_counter
 from lodestore.analysis.narrow_spans import Arithmetic, extended, fits, predicate_of, read, refined, settle_test
 from lodestore.analysis.narrow_trees import (
     ANY,
@@ -54,6 +55,8 @@ class Extension:
         self.form: Final = form
         self.edges: Final[list[Edge]] = []
         self.blocks: list[Block] = []
+        #: Set if all it serves is a loop's exit test, whose limit can be moved instead.
+        self.counter: Counter | None = None
         self.cost = 0.0
 
 
@@ -69,7 +72,7 @@ class Plan:
         self._dominators = cx.dominators(function)
         self._loops = cx.loops(function)
         self._arithmetic = Arithmetic()
-        self._nodes = {node.value: node for node in tree}
+        self.nodes: Final = {node.value: node for node in tree}
         self._free = [edge for node in tree for edge in node.edges if edge.is_free]
         self._places: dict[tuple[Block, ...], list[Block]] = {}
         self._budget = _BUDGET
@@ -111,7 +114,7 @@ class Plan:
                 self._try(chosen, ZERO if chosen.form == SIGN else SIGN)
 
     def _takes_either_form(self, edge: Edge) -> bool:
-        user = self._nodes[edge.user]
+        user = self.nodes[edge.user]
         return user.kind == TEST and predicate_of(user)[0] != "s"
 
     def _try(self, extension: Extension, form: int) -> bool:
@@ -119,11 +122,11 @@ class Plan:
         node_forms, edge_forms = [node.form for node in self.tree], [edge.form for edge in self._free]
         for edge in extension.edges:
             if self._takes_either_form(edge):
-                self._nodes[edge.user].form = form
+                self.nodes[edge.user].form = form
         changed = self._pull(extension.source, form)
         self._settle()
         for edge in changed:
-            if edge.extension != ANY and not self._nodes[edge.user].is_cyclic and self._budget > 0:
+            if edge.extension != ANY and not self.nodes[edge.user].is_cyclic and self._budget > 0:
                 self._take_back(edge)
         if self.cost < cost * 0.999:
             return True
@@ -163,7 +166,7 @@ class Plan:
 
     def _take_back(self, edge: Edge) -> None:
         """Drop the form of `edge`, or else of all its user's edges, if that costs no more."""
-        siblings = [one for one in self._nodes[edge.user].edges if one.is_free and one.extension != ANY]
+        siblings = [one for one in self.nodes[edge.user].edges if one.is_free and one.extension != ANY]
         for edges in [[edge], siblings][: len(siblings)]:
             cost, forms = self.cost, [one.form for one in edges]
             for one in edges:
@@ -218,9 +221,10 @@ class Plan:
             node.span = ANYTHING
         elif node.kind == EXTENSION and isinstance(inst, Binary) and edge.extension == ANY:
             self.cost += self.weights[node.block]  # the front end would have removed it if that were easy
-        elif inst.opcode in ("lshr", "ashr") and edge.is_free and edge.source is not None and bits_of(inst) < WIDE:
-            if not fits(edge.span, bits_of(inst), ZERO if inst.opcode == "lshr" else SIGN):
-                self.cost += self.weights[node.block] * self._share_left(edge)
+        elif inst.opcode in ("lshr", "ashr") and not fits(
+            edge.span, bits_of(inst), ZERO if inst.opcode == "lshr" else SIGN
+        ):
+            self.cost += self.weights[node.block] * self._share_left(edge)
 
     def _settle_source(self, node: Node) -> None:
         value = node.value
@@ -241,10 +245,24 @@ class Plan:
         extension.cost = each * self._weight(extension.blocks)
         if len(extension.edges) == 1 and extension.blocks == blocks:
             extension.cost *= self._share_left(extension.edges[0])
+        if len(extension.edges) == 1 and self._is_promoted:
+            counter = extension.counter = self._free_counter(extension.edges[0])
+            if counter is not None:
+                extension.cost = 3 * self.weights[counter.phi.blocks[counter.entry]]
+
+    def _free_counter(self, edge: Edge) -> Counter | None:
+        """The counter that `edge` tests, if its register is never extended and so does not wrap with it."""
+        counter = find_counter(edge.user, edge.index, self._loops, self._dominators)
+        if counter is None:
+            return None
+        phi = counter.phi
+        chain = [self.nodes[value] for value in (phi, phi.operands[1 - counter.entry], edge.value)]
+        is_free = chain[0].form == ANY and all(one.extension == ANY for node in chain for one in node.edges)
+        return counter if is_free else None
 
     def _share_left(self, edge: Edge) -> float:
         """How much of an extension is left when the back end has merged it into its only user."""
-        user, node = edge.user, self._nodes[edge.user]
+        user, node = edge.user, self.nodes[edge.user]
         if node.kind == EXTENSION:
             if user.use_count != 1 or user.users[0].parent is not user.parent:
                 return 1.0

@@ -63,6 +63,10 @@ class ARM(Target):
     def widens_narrow_integers(self) -> bool:
         return True
 
+    @property
+    def shifts_operands(self) -> bool:
+        return self.instruction_set != THUMB1
+
     def extension_cost(self, bits: int, signed: bool) -> int:
         return 2 if self.instruction_set == THUMB1 and bits not in (8, 16) else 1
 

@@ -140,6 +140,11 @@ class Target:
         """Whether 8- and 16-bit arithmetic is done in 32 bits, so that it may need extensions."""
         return False
 
+    @property
+    def shifts_operands(self) -> bool:
+        """Whether a bitwise instruction can shift one of its operands for free."""
+        return False
+
     def extension_cost(self, bits: int, signed: bool) -> int:
         """The instructions that it takes to extend the low `bits` of a register."""
         return 1
