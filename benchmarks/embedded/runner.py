@@ -22,6 +22,7 @@ import lodestore
 
 _RETURN, _CODE, _BUFFERS, _STACK, _MEMORY = 0x800, 0x1000, 0x100000, 0x3FF000, 0x400000
 _MOST_INSTRUCTIONS = 20_000_000
+_TRANSLATIONS = 4 << 20  # Unicorn would reserve a gigabyte for each processor
 
 
 class Chip(NamedTuple):
@@ -104,11 +105,13 @@ class Image:
         """A fresh processor, its argument registers and its result register."""
         if self.chip.is_thumb:
             cpu = unicorn.Uc(unicorn.UC_ARCH_ARM, unicorn.UC_MODE_THUMB | unicorn.UC_MODE_MCLASS)
+            cpu.ctl_set_tcg_buffer_size(_TRANSLATIONS)
             cpu.reg_write(arm.UC_ARM_REG_SP, _STACK)
             cpu.reg_write(arm.UC_ARM_REG_LR, _RETURN | 1)
             registers, result = [arm.UC_ARM_REG_R0 + n for n in range(4)], arm.UC_ARM_REG_R0
         else:
             cpu = unicorn.Uc(unicorn.UC_ARCH_MIPS, unicorn.UC_MODE_MIPS32 | unicorn.UC_MODE_LITTLE_ENDIAN)
+            cpu.ctl_set_tcg_buffer_size(_TRANSLATIONS)
             cpu.reg_write(mips.UC_MIPS_REG_SP, _STACK)
             cpu.reg_write(mips.UC_MIPS_REG_RA, _RETURN)
             registers, result = [mips.UC_MIPS_REG_A0 + n for n in range(4)], mips.UC_MIPS_REG_V0
