@@ -63,6 +63,8 @@ class Arguments:
         """The value as a parameter that is not a pointer."""
         if isinstance(value, list):
             return int.from_bytes(self.pack(value, name)[0], "little")
+        if isinstance(value, np.ndarray):
+            return self.address(value, name)
         if shape.float_name:
             return floats.format_of(shape.float_name, False).encode(float(value))
         return int(value) & ((1 << shape.width) - 1)

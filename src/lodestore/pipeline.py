@@ -13,7 +13,14 @@ from lodestore.ir import Module, UsageError
 from lodestore.targets import Target, target_for
 
 _SCALAR: Final = ["sroa", "early-cse", "dse"]
-_GPU: Final = [*_SCALAR, "infer-address-spaces", "mark-readonly-load", "early-cse"]
+_GPU: Final = [
+    *("sroa", "expand-pointer-tables", "sroa", "early-cse", "dse"),
+    # Only a function that has been made private to the module can change its parameters. A context that holds
+    # another is free to go once the outer one has.
+    *("specialize-calls", "promote-arguments", "sroa", "promote-arguments", "sroa"),
+    *("propagate-address-spaces", "version-address-spaces", "infer-address-spaces"),
+    *("mark-readonly-load", "early-cse"),
+]
 DEFAULT_PIPELINES: Final[dict[str, list[str]]] = {
     "nvptx": _GPU,
     "amdgpu": _GPU,

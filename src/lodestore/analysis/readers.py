@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from lodestore.ir import Call, Cast, Compare, Function, GetElementPtr, Instruction, Phi, Select, Value
+from lodestore.analysis.escape import may_capture
+from lodestore.ir import Call, Cast, Compare, Function, GetElementPtr, Instruction, Phi, Select, Use, Value
 from lodestore.ir import effects as fx
 
 
@@ -18,7 +19,7 @@ def is_followed(call: Call) -> bool:
     )
 
 
-def derived_from(inst: Instruction) -> list[Value]:
+def pointer_sources(inst: Instruction) -> list[Value]:
     """The pointers that `inst` is one of, or an offset from; none if it makes a pointer in another way."""
     if inst.type.space < 0:
         return []
@@ -32,32 +33,28 @@ def derived_from(inst: Instruction) -> list[Value]:
     return []
 
 
-def is_uncaptured(call: Call, index: int) -> bool:
-    """Whether attributes promise that the call keeps no copy of a pointer argument."""
-    callee = call.called_function
-    sets = [call.argument_attributes[index]]
-    if callee is not None and index < len(callee.arguments):
-        sets.append(callee.arguments[index].attributes)
-    return any(each.has("nocapture") or each.argument("captures") == "none" for each in sets)
-
-
 def find_writer(pointer: Value, own_writes: bool = True) -> Instruction | None:
     """An instruction that may write through `pointer`, or hands it to something that might; None if none does.
 
     Calls are followed into their callees. Without `own_writes`, stores by the pointer's own function do not count.
     """
-    pending = [(pointer, own_writes)]
-    seen = {pending[0]}
+    return find_writer_among(pointer.uses, own_writes)
+
+
+def find_writer_among(uses: list[Use], own_writes: bool = True) -> Instruction | None:
+    """`find_writer` for some uses of a pointer."""
+    pending = [(uses, own_writes)]
+    seen: set[tuple[Value, bool]] = set()
     while pending:
-        value, writes_count = pending.pop()
-        for use in value.uses:
+        uses, writes_count = pending.pop()
+        for use in uses:
             user = use.user
             onward: tuple[Value, bool] | None = None
             accesses = [access for access in user.accesses if access.address.index == use.index]
             if accesses:
                 if accesses[0].writes and writes_count:
                     return user
-            elif derived_from(user):
+            elif pointer_sources(user):
                 onward = (user, writes_count)
             elif user.marker is not None:
                 if writes_count and user.effects & fx.WRITES:
@@ -73,7 +70,7 @@ def find_writer(pointer: Value, own_writes: bool = True) -> Instruction | None:
                 return user
             if onward is not None and onward not in seen:
                 seen.add(onward)
-                pending.append(onward)
+                pending.append((onward[0].uses, onward[1]))
     return None
 
 
@@ -81,4 +78,4 @@ def _only_reads(call: Call, index: int) -> bool:
     if call.argument_has(index, "byval"):
         return True
     reads = call.argument_has(index, "readonly") or call.argument_has(index, "readnone") or not call.effects & fx.WRITES
-    return reads and is_uncaptured(call, index)
+    return reads and not may_capture(call, index)

@@ -12,7 +12,7 @@ from lodestore.ir.errors import UsageError
 from lodestore.ir.globals import GlobalValue
 from lodestore.ir.instruction import Instruction
 from lodestore.ir.intrinsic_table import Intrinsic, find_intrinsic
-from lodestore.ir.types import FunctionType, Type
+from lodestore.ir.types import FunctionType, Type, function_type
 from lodestore.ir.values import Value, local_ref
 
 if TYPE_CHECKING:
@@ -64,7 +64,7 @@ class Function(GlobalValue):
 
     def __init__(self, module: Module, ref: str, type: Type, signature: FunctionType, keywords: list[str]) -> None:
         super().__init__(module, ref, type, signature, keywords)
-        self.signature: Final = signature
+        self.signature = signature
         #: The calling convention, such as `ptx_kernel`; empty for C's.
         self.convention = ""
         self.result_attributes = NO_ATTRIBUTES
@@ -89,6 +89,13 @@ class Function(GlobalValue):
     def touch(self) -> None:
         self.source = ""
         self.version += 1
+
+    def set_parameters(self, types: list[Type]) -> None:
+        """Give it new arguments. Uses of the old ones, and all that names the function, are the caller's to mend."""
+        self.value_type = self.signature = function_type(self.signature.result, types, self.signature.variadic)
+        self.type = self.module.pointer_to(self.signature, self.type.space)
+        self.arguments = [Argument(self, index, type) for index, type in enumerate(types)]
+        self.touch()
 
     def note_edges_changed(self) -> None:
         self.version += 1

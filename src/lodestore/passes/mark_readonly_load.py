@@ -8,7 +8,7 @@ by any other pointer and any other thread for the whole launch. Volatile and ato
 
 from __future__ import annotations
 
-from lodestore.analysis.readers import derived_from, find_writer
+from lodestore.analysis.readers import find_writer, pointer_sources
 from lodestore.engine import Context, function_pass
 from lodestore.ir import (
     EMPTY,
@@ -93,7 +93,7 @@ def _sources(value: Value) -> list[Value]:
     if not isinstance(value, Instruction):
         return []
     if value.type.space >= 0 and value.opcode != "inttoptr":
-        return [] if value.opcode == "getelementptr" and isinstance(value.operands[0], Zero) else derived_from(value)
+        return [] if value.opcode == "getelementptr" and isinstance(value.operands[0], Zero) else pointer_sources(value)
     # A resource's handle is an integer, and offsets are added to it as such.
     if isinstance(value, Binary):
         offset = value.right

@@ -6,6 +6,7 @@ mere pair of casts. Whatever else makes a pointer (a load, a call, an integer) s
 
 from __future__ import annotations
 
+from lodestore.analysis.spaces.choices import rebuilt_from
 from lodestore.analysis.spaces.inference import SpaceMap
 from lodestore.engine import Context
 from lodestore.ir import (
@@ -23,8 +24,8 @@ from lodestore.ir import (
     Function,
     GetElementPtr,
     Instruction,
+    Module,
     Phi,
-    Select,
     Type,
     Undef,
     Value,
@@ -35,7 +36,7 @@ from lodestore.ir import (
     undef,
 )
 from lodestore.rewrite.cleanup import erase_unused
-from lodestore.targets import NO_SPACE
+from lodestore.targets import NO_SPACE, Target
 
 
 def has_generic_uses(function: Function, flat: int) -> bool:
@@ -47,13 +48,24 @@ def has_generic_uses(function: Function, flat: int) -> bool:
     return False
 
 
-def _sources(value: Value) -> list[Value]:
-    """The generic pointers that `value` is rebuilt from; none if it is cast instead."""
-    if isinstance(value, GetElementPtr) or (isinstance(value, Cast) and value.opcode == "bitcast"):
-        return value.operands[:1]
-    if isinstance(value, Select):
-        return value.operands[1:]
-    return value.operands if isinstance(value, Phi) else []
+def generic_accesses(function: Function, flat: int) -> list[Access]:
+    return [access for inst in function.instructions() for access in inst.accesses if access.space == flat]
+
+
+def can_move(access: Access, space: int, target: Target) -> bool:
+    if access.volatile and not target.has_volatile_form(access, space):
+        return False
+    return access.can_change_space and target.supports_access(access, space)
+
+
+def allow_casts(module: Module, space: int, target: Target) -> None:
+    """Withdraw the promises that a new cast from `space` to generic would break, in the callers too."""
+    names = target.attributes_against_casts(space)
+    for function in module.definitions if names else []:
+        attributes = function.attributes.without(*names)
+        if attributes is not function.attributes:
+            function.attributes = attributes
+            function.touch()
 
 
 def _cast_source(value: Value) -> Value | None:
@@ -116,7 +128,7 @@ class Narrowing:
         name = target.space_name(space)
         if access.volatile and not target.has_volatile_form(access, space):
             self._refuse(inst, "no-volatile-form", f"it would not stay volatile in {name} memory")
-        elif not access.can_change_space or not target.supports_access(access, space):
+        elif not can_move(access, space, target):
             self._refuse(inst, "no-such-access", f"the target has no such access to {name} memory")
         elif self._cx.attempt(inst, "known-space", f"the pointer is always in {name} memory"):
             access.set_address(self._narrowed(pointer, space))
@@ -129,7 +141,7 @@ class Narrowing:
     def _explain_unknown(self, inst: Instruction, pointer: Value) -> None:
         spaces = self._spaces
         seen = {pointer}
-        while unresolved := [v for v in _sources(pointer) if v not in seen and spaces.candidates(v) != []]:
+        while unresolved := [v for v in rebuilt_from(pointer) if v not in seen and spaces.candidates(v) != []]:
             unresolved = [source for source in unresolved if spaces.space_of(source) == NO_SPACE]
             if not unresolved:
                 break
@@ -162,12 +174,12 @@ class Narrowing:
 
     def _comes_narrow(self, pointer: Value) -> bool:
         """Whether using the narrow form lets the generic one die, and is not merely one more cast."""
-        if (pointer, self._spaces.space_of(pointer)) in self._twins and _sources(pointer):
+        if (pointer, self._spaces.space_of(pointer)) in self._twins and rebuilt_from(pointer):
             return True
         while isinstance(pointer, GetElementPtr):
             pointer = pointer.base
-        if _sources(pointer):
-            return any(_cast_source(source) is not None for source in _sources(pointer)) or (
+        if rebuilt_from(pointer):
+            return any(_cast_source(source) is not None for source in rebuilt_from(pointer)) or (
                 (pointer, self._spaces.space_of(pointer)) in self._twins
             )
         return _cast_source(pointer) is not None
@@ -176,7 +188,7 @@ class Narrowing:
         pointer, space = cast.source, cast.type.space
         if self._spaces.space_of(pointer) != space or not self._comes_narrow(pointer):
             return
-        if cast not in self._twins.values() and self._cx.attempt(cast, "round-trip"):
+        if self._twins.get((pointer, space)) is not cast and self._cx.attempt(cast, "round-trip"):
             narrow = Builder(cast).pointer_cast(self._narrowed(pointer, space), cast.type)
             cast.replace_all_uses_with(narrow)
             self._unused.append(cast)
@@ -212,7 +224,7 @@ class Narrowing:
                 phis.append((value, twin))
                 # Its inputs may depend on what is waiting, so they go to the back.
                 pending[:0] = value.operands
-            elif missing := [source for source in _sources(value) if (source, space) not in twins]:
+            elif missing := [source for source in rebuilt_from(value) if (source, space) not in twins]:
                 pending += missing
             else:
                 twins[value, space] = self._rebuilt(value, space)
@@ -225,7 +237,7 @@ class Narrowing:
         type = value.type.in_space(space)
         if isinstance(value, Constant):
             return _narrowed_constant(value, type)
-        if isinstance(value, Instruction) and _sources(value):
+        if isinstance(value, Instruction) and rebuilt_from(value):
             operands = [self._twins[v, space] if v.type.space >= 0 else v for v in value.operands]
             twin = Cast("bitcast", operands[0], type) if isinstance(value, Cast) else value.clone(operands)
             if isinstance(twin, GetElementPtr) and not twin.flags & flags.INBOUNDS:
@@ -247,7 +259,7 @@ class Narrowing:
         rebuilt = [
             (value, space, twin) for (value, space), twin in self._twins.items() if isinstance(value, Instruction)
         ]
-        chain = {value: None for value, _, _ in rebuilt if _sources(value) or _cast_source(value) is not None}
+        chain = {value: None for value, _, _ in rebuilt if rebuilt_from(value) or _cast_source(value) is not None}
         for value, _, twin in rebuilt:
             if value in chain and not isinstance(twin, Undef):
                 value.move_debug_uses(twin)
@@ -256,7 +268,8 @@ class Narrowing:
         for value, space, twin in rebuilt:
             if isinstance(value, Phi) and value in needed and isinstance(twin, Phi):
                 place = value.block.insertion_point
-                if place is not None and self._spaces.survives_cast(value, space):
+                may_cast = not self._target.attributes_against_casts(space)
+                if place is not None and may_cast and self._spaces.survives_cast(value, space):
                     value.replace_all_uses_with(Builder(place, value).pointer_cast(twin, value.type))
         # Cycles through phis keep each other in use, so the dead are found as a whole.
         needed = _needed(chain)

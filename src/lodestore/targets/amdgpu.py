@@ -71,6 +71,12 @@ class AMDGPU(Target):
     def space_test(self, space: int) -> str:
         return {self.shared_space: "llvm.amdgcn.is.shared", self.local_space: "llvm.amdgcn.is.private"}.get(space, "")
 
+    def attributes_against_casts(self, space: int) -> list[str]:
+        names = ['"amdgpu-no-flat-scratch-init"'] if space == self.local_space else []
+        if self.generation < 9 and space in (self.shared_space, self.local_space):
+            names += ['"amdgpu-no-queue-ptr"', '"amdgpu-no-implicitarg-ptr"']  # where the windows' bases are kept
+        return names
+
     def is_library_function(self, function: Function) -> bool:
         return function.ref.startswith(("@__ocml_", "@__ockl_get_"))
 

@@ -119,6 +119,10 @@ class Target:
         """The intrinsic that asks whether a generic pointer is in `space`; empty if there is none."""
         return ""
 
+    def attributes_against_casts(self, space: int) -> list[str]:
+        """Function attributes which promise that no pointer is cast from `space` to generic, or tested for it."""
+        return []
+
     def is_library_function(self, function: Function) -> bool:
         """Whether this declaration is one of the vendor's functions, which store no pointer and keep none."""
         return False

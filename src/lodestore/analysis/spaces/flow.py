@@ -8,7 +8,8 @@ from __future__ import annotations
 from collections import deque
 from typing import Final
 
-from lodestore.analysis.readers import is_followed, is_uncaptured
+from lodestore.analysis.escape import may_capture
+from lodestore.analysis.readers import is_followed
 from lodestore.analysis.spaces.memory import Memory
 from lodestore.analysis.spaces.origins import (
     ADDRESS,
@@ -360,7 +361,7 @@ class Flow:
             origin = self.origin_of(argument)
             if origin.places:
                 addresses = join(addresses, blurred(origin))
-                if argument.type.space < 0 or not is_uncaptured(call, index):
+                if argument.type.space < 0 or may_capture(call, index):
                     data = join(data, origin)
         # Assembly that touches memory often fails to say so.
         effects = fx.READS | fx.WRITES if is_assembly else call.effects

@@ -5,16 +5,18 @@ from __future__ import annotations
 from typing import Final
 
 from lodestore.analysis.call_graph import CallGraph
-from lodestore.analysis.readers import is_followed
+from lodestore.analysis.readers import is_followed, pointer_sources
 from lodestore.analysis.spaces.flow import Flow
 from lodestore.analysis.spaces.origins import ANY_SPACE, NULL, STRAY, Origin, space_bit, spaces_in
 from lodestore.ir import Call, Constant, Function, GlobalVariable, Module, Value
 from lodestore.targets import NO_SPACE, Target
 
-#: What a call hands over: the spaces for each `(argument, leaf, offset of a pointer stored behind it or -1)`.
-Handover = dict[tuple[int, int, int], int]
+#: What a call hands over: the spaces for each `(argument, leaf, *offsets that lead from it to a stored pointer)`.
+Handover = dict[tuple[int, ...], int]
 #: In a handover, stands for the pointers in global memory.
-GLOBAL_CONTENTS: Final = (-1, 0, 0)
+GLOBAL_CONTENTS: Final = (-1,)
+_HANDOVER_DEPTH: Final = 3
+_HANDOVER_SIZE: Final = 256
 # All entry points together may visit each instruction of the module this many times, or this many in all.
 _VISITS_PER_INSTRUCTION: Final = 8
 _FREE_VISITS: Final = 200_000
@@ -63,14 +65,42 @@ class SpaceMap:
             if isinstance(inst, Call):
                 self.handovers.pop(inst, None)
 
+    def inherit(self, new: Value, old: Value) -> None:
+        """Note that `new` takes only values that `old` could."""
+        self._facts[new] = self._facts.get(old, -1)
+
+    def restrict(self, pointer: Value, space: int) -> None:
+        """Note that `pointer` is in `space`."""
+        self._facts[pointer] = space_bit(space) << _KIND_BITS | NULL | STRAY
+
+    def distrust_stack_arguments(self, function: Function) -> None:
+        """Forget that generic arguments point to the stack: LLVM may pass what a slot is a copy of in its place."""
+        pending: list[Value] = [
+            argument for argument in function.arguments if self._target.local_space in (self.candidates(argument) or [])
+        ]
+        while pending:
+            value = pending.pop()
+            if self._facts.pop(value, None) is not None:
+                pending += [user for user in value.users if value in pointer_sources(user)]
+
     def candidates(self, pointer: Value) -> list[int] | None:
         """The spaces that `pointer` can be in, or None if it can be in any. Null is in none."""
-        spaces = self._facts.get(pointer, -1) >> _KIND_BITS
+        spaces = self._spaces(pointer)
         return None if spaces & ANY_SPACE else spaces_in(spaces)
 
     def space_of(self, pointer: Value) -> int:
         """The one space that `pointer` is in unless it is null, or NO_SPACE."""
-        return only_space(self._facts.get(pointer, -1) >> _KIND_BITS)
+        return only_space(self._spaces(pointer))
+
+    def _spaces(self, pointer: Value) -> int:
+        spaces, target = self._facts.get(pointer, -1) >> _KIND_BITS, self._target
+        if spaces & space_bit(target.global_space) and target.is_noop_cast(target.constant_space, target.global_space):
+            return spaces & ~space_bit(target.constant_space)  # global accesses reach it too
+        return spaces
+
+    def may_stray(self, pointer: Value) -> bool:
+        """Whether `pointer` may lie outside its object, and so outside its space's window."""
+        return bool(self._facts.get(pointer, -1) & STRAY)
 
     def may_be_null(self, pointer: Value) -> bool:
         return bool(self._facts.get(pointer, -1) & NULL)
@@ -93,16 +123,23 @@ def _packed(origin: Origin) -> int:
 
 
 def _hand_over(call: Call, flow: Flow, flat: int, handover: Handover) -> None:
-    found = [(GLOBAL_CONTENTS, flow.transfer.global_pointer.spaces if flow.memory.is_host_clean else ANY_SPACE)]
+    contents = flow.transfer.global_pointer.spaces if flow.memory.is_host_clean else ANY_SPACE
+    handover[GLOBAL_CONTENTS] = handover.get(GLOBAL_CONTENTS, 0) | contents
+    found: list[tuple[tuple[int, ...], Origin, bool]] = []
     for index, argument in enumerate(call.arguments):
+        leaves = flow.transfer.leaves(argument.type)
         for leaf, origin in enumerate(flow.parts_of(argument)):
-            space = flow.transfer.leaves(argument.type)[leaf][1].space
-            if space == flat and not call.argument_has(index, "byval"):
-                found.append(((index, leaf, -1), origin.spaces))
-            if space >= 0:
-                found += [((index, leaf, offset), spaces) for offset, spaces in flow.memory.pointers_held(origin)]
-    for key, spaces in found:
-        handover[key] = handover.get(key, 0) | spaces
+            type = leaves[leaf][1]
+            is_generic = type.space == flat or (type.space < 0 and flow.transfer.is_word(type))
+            found.append(((index, leaf), origin, is_generic and not call.argument_has(index, "byval")))
+    position = 0
+    while position < len(found):
+        path, origin, counts = found[position]
+        position += 1
+        if counts and origin.spaces:
+            handover[path] = handover.get(path, 0) | origin.spaces
+        if len(path) < 2 + _HANDOVER_DEPTH and len(found) < _HANDOVER_SIZE:
+            found += [((*path, offset), held, True) for offset, held in flow.memory.pointers_held(origin)]
 
 
 def infer_in_function(function: Function, target: Target) -> SpaceMap:
@@ -124,6 +161,8 @@ class ModuleInference:
         self._module = module
         self._target = target
         self._host_spaces = space_bit(target.global_space)
+        #: How many instructions have been followed so far.
+        self.spent = 0
         self._known: dict[Function, tuple[list[tuple[Function, int]], SpaceMap | None]] = {}
 
     def infer(self, graph: CallGraph) -> SpaceMap:
@@ -170,6 +209,7 @@ class ModuleInference:
             return known[1]
         flow = Flow(entry, self._target, self._host_spaces)
         answers: SpaceMap | None = None
+        self.spent += sum([len(function.instructions()) for function in reached])
         if flow.solve():
             answers = SpaceMap(self._target)
             answers.record(flow)

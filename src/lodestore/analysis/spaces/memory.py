@@ -7,7 +7,6 @@ from math import gcd
 from typing import Final
 
 from lodestore.analysis.spaces.origins import (
-    ANYWHERE,
     HOST,
     HOST_WORD,
     NOTHING,
@@ -167,12 +166,11 @@ class Memory:
                 else:
                     self.write(destination, span[0] - place[0], span[2], held)
 
-    def pointers_held(self, pointer: Origin) -> list[tuple[int, int]]:
-        """The offset and the spaces of each address that is stored in what `pointer` points into."""
+    def pointers_held(self, pointer: Origin) -> list[tuple[int, Origin]]:
+        """The offset and the origin of each address that is stored in what `pointer` points into."""
         return [
-            (span[0], held.spaces)
-            for number, place in pointer.places.items()
-            if place != ANYWHERE
+            (span[0], held)
+            for number in pointer.places
             for span, held in self._regions[number].spans.items()
             if held.spaces
         ]

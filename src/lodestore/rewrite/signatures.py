@@ -1,0 +1,48 @@
+"""Changing the parameters of a function all of whose callers are known."""
+
+from __future__ import annotations
+
+from lodestore.analysis.call_graph import CallGraph
+from lodestore.analysis.readers import is_followed
+from lodestore.ir import Argument, Attributes, Call, Function, Type, Value
+from lodestore.targets import Target
+
+
+def can_change_parameters(function: Function, graph: CallGraph, target: Target) -> bool:
+    calls = graph.calls_to(function)
+    if not calls or graph.is_exposed(function) or target.is_kernel(function):
+        return False
+    for call in calls:
+        if not is_followed(call) or call.tail == "musttail" or call.function.attributes.has("optnone"):
+            return False
+    if function.attributes.has("optnone") or function.attributes.has("allocsize"):
+        return False
+    return not any(call.tail == "musttail" for call in function.instructions(Call))
+
+
+def has_plain_passing(argument: Argument) -> bool:
+    """Whether the calling convention does nothing special with a pointer argument, `byval` and `sret` aside."""
+    special = ("byref", "inalloca", "preallocated", "swifterror", "swiftself", "swiftasync", "nest", "allocptr")
+    return not any(argument.attributes.has(name) for name in special)
+
+
+def replace_parameter(function: Function, index: int, types: list[Type]) -> list[Argument]:
+    """Put parameters of `types` in the place of one, whose uses are the caller's to mend, and return them."""
+    old = function.arguments
+    function.set_parameters([*[a.type for a in old[:index]], *types, *[a.type for a in old[index + 1 :]]])
+    new, end = function.arguments, index + len(types)
+    for before, after in zip(old[:index] + old[index + 1 :], new[:index] + new[end:], strict=True):
+        after.ref = before.ref
+        after.attributes = before.attributes
+        before.replace_all_uses_with(after)
+    return new[index:end]
+
+
+def replace_argument(call: Call, index: int, values: list[Value], attributes: Attributes) -> None:
+    """Make a call agree with `replace_parameter`."""
+    callee = call.callee
+    assert isinstance(callee, Function)
+    call.set_operands(call.operands[:index] + values + call.operands[index + 1 :])
+    old = call.argument_attributes
+    call.argument_attributes = old[:index] + [attributes] * len(values) + old[index + 1 :]
+    call.set_callee(callee)
