@@ -13,6 +13,7 @@ from lodestore.cli.options import describe
 #: Each command is a module here with `run(arguments) -> int`, imported only when it is called.
 _COMMANDS: Final = {
     "opt": "optimize LLVM IR, and write IR, bitcode or assembly",
+    "explain": "say what was done to each memory access, and what stood in the way",
     "passes": "list the passes and each target's default pipeline",
     "cc": "compile with clang through Lodestore, as a compiler launcher",
     "run": "run Python with every Numba function going through Lodestore",

@@ -1,0 +1,69 @@
+"""From Numba's IR back to Python: the names of arrays, and the subscripts that were written."""
+
+from __future__ import annotations
+
+import ast
+import re
+from typing import Final
+
+from lodestore.ir import Module, Value
+from lodestore.report.model import Place
+from lodestore.report.sources import Sources
+
+# Numba passes an array as its fields: the data is the fifth, and then come the shape and the strides.
+_ARGUMENT: Final = re.compile(r'%?"?\barg\.(\w+)((?:\.\d+)*)(?:\.[a-z]\w*)*"?')
+_FIELDS: Final = {"2": ".size", "3": ".itemsize", "4": "", "5": ".shape[{}]", "6": ".strides[{}]"}
+
+
+def _spell_argument(found: re.Match[str]) -> str:
+    field, *axis = found[2].split(".")[1:] or [""]
+    return found[1] + _FIELDS.get(field, "").format(*axis, 0)
+
+
+class PythonSources(Sources):
+    shows_ir = False
+    language = "python"
+
+    def __init__(self) -> None:
+        super().__init__()
+        self._subscripts: dict[str, dict[tuple[int, str], list[tuple[str, str]]]] = {}
+        self._arguments: set[str] = set()
+
+    def name(self, value: Value, module: Module) -> str:
+        """Empty for a value that the program has no name for."""
+        found = _ARGUMENT.fullmatch(value.name)
+        if found is None:
+            return ""
+        self._arguments.add(found[1])
+        return _spell_argument(found)
+
+    def access(self, name: str, kind: str, place: Place | None) -> tuple[str, str]:
+        if place is None:
+            return name, name
+        if place.file not in self._subscripts:
+            self._subscripts[place.file] = _find_subscripts("\n".join(self.lines(place.file)))
+        written = self._subscripts[place.file].get((place.line, "store" if kind == "store" else "load"), [])
+        matching = [each for each in written if each[0] == name]
+        if not name:  # an array made in the function, or a view: whichever on this line is no argument
+            matching = [each for each in written if each[0] not in self._arguments]
+        name = name or " or ".join(dict.fromkeys(array for array, _ in matching))
+        return name, matching[0][1] if len(set(matching)) == 1 else name
+
+    def reword(self, detail: str) -> str:
+        return _ARGUMENT.sub(_spell_argument, detail)
+
+
+def _find_subscripts(source: str) -> dict[tuple[int, str], list[tuple[str, str]]]:
+    """For each line, and for `load` and `store`, the arrays that are subscripted and the whole expressions."""
+    try:
+        nodes = list(ast.walk(ast.parse(source)))
+    except (SyntaxError, ValueError):
+        return {}
+    updated = {node.target for node in nodes if isinstance(node, ast.AugAssign)}
+    found: dict[tuple[int, str], list[tuple[str, str]]] = {}
+    for node in nodes:
+        if isinstance(node, ast.Subscript) and isinstance(node.value, ast.Name):
+            kinds = ["load", "store"] if node in updated else ["store" if isinstance(node.ctx, ast.Store) else "load"]
+            for kind in kinds:
+                found.setdefault((node.lineno, kind), []).append((node.value.id, ast.unparse(node)))
+    return found

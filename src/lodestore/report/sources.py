@@ -1,0 +1,106 @@
+"""From IR back to the source: files, lines and the names of variables."""
+
+from __future__ import annotations
+
+import linecache
+import os
+import re
+from typing import Final
+
+from lodestore.ir import Function, Module, Value
+from lodestore.report.model import Place
+
+_LARGEST_SOURCE: Final = 64 << 20
+_DEEPEST_INLINING: Final = 64
+
+
+class Sources:
+    """Speaks of C and of IR. Each method is given the module whose metadata its node belongs to."""
+
+    #: Whether the reader knows IR, or is better served without it.
+    shows_ir = True
+    language = "c"
+
+    def __init__(self) -> None:
+        self._files: dict[str, list[str]] = {}
+        self._paths: dict[tuple[Module, str], str] = {}
+        self._places: dict[tuple[Module, str], Place | None] = {}
+
+    def lines(self, path: str) -> list[str]:
+        if path not in self._files:
+            self._files[path] = [line.rstrip() for line in _read(path)]
+        return self._files[path]
+
+    def of_function(self, function: Function) -> tuple[str, Place | None]:
+        """Its name in the source, and where it is defined."""
+        if not function.subprogram:
+            return function.name, None
+        fields = function.module.metadata.fields(function.subprogram)
+        path = self._path(function.module, function.subprogram)
+        return fields.get("name") or function.name, self._place(path, fields)
+
+    def place(self, module: Module, location: str) -> Place | None:
+        """For inlined code, the innermost place in the file of the function that it ended up in: not in a library."""
+        if not location:
+            return None
+        if (module, location) not in self._places:
+            frames: list[tuple[str, dict[str, str]]] = []
+            node = location
+            while node not in ("", "null") and len(frames) < _DEEPEST_INLINING:
+                fields = module.metadata.fields(node)
+                frames.append((self._path(module, fields.get("scope", "")), fields))
+                node = fields.get("inlinedAt", "")
+            places = (self._place(path, fields) for path, fields in frames if path == frames[-1][0])
+            self._places[module, location] = next(filter(None, places), None)
+        return self._places[module, location]
+
+    def _place(self, path: str, fields: dict[str, str]) -> Place | None:
+        line, column = (_number(fields.get(key, "")) for key in ("line", "column"))
+        if not line or not path:
+            return None
+        return Place(path, line, column, "".join(self.lines(path)[line - 1 : line]).strip())
+
+    def _path(self, module: Module, scope: str) -> str:
+        if (module, scope) not in self._paths:
+            file = module.metadata.fields(module.metadata.fields(scope).get("file", ""))
+            name, folder = file.get("filename", ""), file.get("directory", "")
+            # The second is for sources that have moved together with their IR.
+            candidates = [
+                os.path.join(folder, name),
+                os.path.join(os.path.dirname(module.path), os.path.basename(name)),
+            ]
+            path = next(filter(self.lines, candidates), candidates[0]) if name else ""
+            self._paths[module, scope] = path
+        return self._paths[module, scope]
+
+    def name(self, value: Value, module: Module) -> str:
+        """The variable that holds `value` or lives at it; failing that, its spelling in IR."""
+        for record in value.debug_users or []:
+            if record.kind != "label" and (name := module.metadata.fields(record.fields[1]).get("name")):
+                return name
+        return value.ref if value.name.isdigit() or not value.name else value.name
+
+    def access(self, name: str, kind: str, place: Place | None) -> tuple[str, str]:
+        """The object of an access to `name`, and how the source spells that access."""
+        return name, name
+
+    def reword(self, detail: str) -> str:
+        """A pass's own words, in the source's terms."""
+        return detail
+
+
+def _number(text: str) -> int:
+    return int(text) if re.fullmatch("[0-9]{1,9}", text) else 0
+
+
+def _read(path: str) -> list[str]:
+    for name in (path, os.path.basename(path)):
+        if name in linecache.cache:  # a notebook's cell is only there
+            return linecache.getlines(name)
+    try:
+        if os.path.isfile(path) and os.path.getsize(path) <= _LARGEST_SOURCE:
+            with open(path, encoding="utf-8-sig", errors="replace") as file:
+                return file.readlines()
+    except OSError:
+        pass
+    return []
