@@ -98,7 +98,8 @@ SETS = {
 def measure(name: str, chip: Chip, level: str, passes: str | None = None) -> Iterator[tuple[str, int, int]]:
     """Each routine of a set, with its instructions before and after the passes. The results must agree."""
     text = compile_c(Path(__file__).with_name(f"{name}.c"), chip, level)
-    images = Image(text, chip), Image(optimize(text, chip, passes), chip)
+    # With a section each, the padding in one routine's loops does not depend on the size of the routines before it.
+    images = [Image(each, chip, "-function-sections") for each in (text, optimize(text, chip, passes))]
     for routine in SETS[name]:
         before, after = (image.run(routine.name, routine.arguments) for image in images)
         if before.buffers != after.buffers or (before.result ^ after.result) % (1 << routine.result_bits):

@@ -44,6 +44,8 @@ _BUDGET: Final = 60_000
 _MOST_PLACES: Final = 8
 # An extension that runs this much less often than the dearest is not worth a search.
 _NEGLIGIBLE: Final = 1 / 40
+# Block weights are guesses, so moving an extension must save this much of it.
+_MARGIN: Final = 0.3
 
 
 class Extension:
@@ -128,7 +130,7 @@ class Plan:
         for edge in changed:
             if edge.extension != ANY and not self.nodes[edge.user].is_cyclic and self._budget > 0:
                 self._take_back(edge)
-        if self.cost < cost * 0.999:
+        if cost - self.cost > _MARGIN * extension.cost:
             return True
         for node, old in zip(self.tree, node_forms, strict=True):
             node.form = old
@@ -221,10 +223,11 @@ class Plan:
             node.span = ANYTHING
         elif node.kind == EXTENSION and isinstance(inst, Binary) and edge.extension == ANY:
             self.cost += self.weights[node.block]  # the front end would have removed it if that were easy
-        elif inst.opcode in ("lshr", "ashr") and not fits(
-            edge.span, bits_of(inst), ZERO if inst.opcode == "lshr" else SIGN
-        ):
-            self.cost += self.weights[node.block] * self._share_left(edge)
+        elif inst.opcode in ("lshr", "ashr"):
+            whole, form = bits_of(inst), ZERO if inst.opcode == "lshr" else SIGN
+            if not fits(edge.span, whole, form):  # the back end extends first, whichever bits are read
+                self.cost += self.weights[node.block] * self._share_left(edge)
+                node.span = extended(None, max(whole - node.edges[1].constant, 1), form)
 
     def _settle_source(self, node: Node) -> None:
         value = node.value

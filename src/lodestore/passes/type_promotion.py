@@ -152,7 +152,7 @@ def _end_on_equality(loop: Loop, recurrences: Recurrences, cx: Context) -> None:
         return
     predicate = "ne"
     if not facts.is_non_negative(gap):
-        if not isinstance(limit, ConstInt) or not facts.is_non_negative(-gap + 1):
+        if not isinstance(limit, ConstInt) or parts[1].constant not in (1, -1) or not facts.is_non_negative(-gap + 1):
             return
         last = (limit.signed if signed else limit.value) - sign
         least, most = type_bounds(WIDE, signed)
