@@ -1,7 +1,7 @@
 """Lodestore: a memory-access optimizer for LLVM IR."""
 
 from lodestore.catalog import load_passes
-from lodestore.engine import Context, Pass, PassError, Remark, Report, function_pass, module_pass
+from lodestore.engine import Context, InternalError, Pass, PassError, Remark, Report, function_pass, module_pass
 from lodestore.files import load, parse
 from lodestore.ir import InputError, InvalidIRError, LodestoreError, Module, UsageError, verify
 from lodestore.pipeline import extend_pipelines, optimize
@@ -10,6 +10,7 @@ __version__ = "0.1.0"
 __all__ = [
     "Context",
     "InputError",
+    "InternalError",
     "InvalidIRError",
     "LodestoreError",
     "Module",

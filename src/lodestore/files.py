@@ -4,12 +4,13 @@ from __future__ import annotations
 
 import os
 import stat
-from typing import Final
+from typing import BinaryIO, Final
 
 from lodestore import text
 from lodestore.collector import PAUSED
 from lodestore.ir import InputError, Module, UsageError
 
+SIZE_LIMIT: Final = 1 << 30
 _BITCODE_MAGIC: Final = (b"BC\xc0\xde", b"\xde\xc0\x17\x0b")
 
 
@@ -52,9 +53,23 @@ def load(path: str | os.PathLike[str]) -> Module:
 def read_whole(path: str) -> bytes:
     try:
         with open(path, "rb") as file:
-            return file.read()
+            return read_stream(file, path)
     except OSError as error:
         raise InputError(error.strerror or str(error), path) from None
+
+
+def read_stream(file: BinaryIO, path: str) -> bytes:
+    """Everything in `file`, unless that is past the limit. A pipe tells no size, and may never end."""
+    size = os.fstat(file.fileno()).st_size
+    chunks: list[bytes] = []
+    total = 0
+    while max(size, total) <= SIZE_LIMIT:
+        chunk = file.read(max(size - total, 1 << 20))
+        if not chunk:
+            return b"".join(chunks)
+        chunks.append(chunk)
+        total += len(chunk)
+    raise InputError(f"the input is larger than the limit of {SIZE_LIMIT >> 20} MiB", path)
 
 
 def write_whole(path: str, data: bytes) -> None:

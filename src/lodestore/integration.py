@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any, Final, NamedTuple
 
 import lodestore
-from lodestore.engine import PassError, Report
+from lodestore.engine import InternalError, PassError, Report
 from lodestore.pipeline import EXTENSIONS
 
 _reported_faults: set[tuple[str, int | None]] = set()
@@ -54,6 +54,8 @@ def warn_once(name: str, error: Exception) -> None:
     """Report a fault of ours met while compiling `name`, once for each line that raises."""
     if isinstance(error, PassError):  # the user's own, and their pass may not be optional
         raise error
+    if isinstance(error, InternalError) and isinstance(error.__cause__, Exception):
+        error = error.__cause__
     origin = traceback.extract_tb(error.__traceback__)[-1]
     if (origin.filename, origin.lineno) not in _reported_faults:
         _reported_faults.add((origin.filename, origin.lineno))

@@ -52,5 +52,8 @@ def main(arguments: list[str] | None = None) -> int:
         # Python would otherwise try to flush again at exit, and complain.
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         return 1
+    except MemoryError:
+        print("lodestore: error: out of memory", file=sys.stderr)
+        return 1
     except KeyboardInterrupt:
         return 130

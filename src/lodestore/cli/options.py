@@ -8,7 +8,7 @@ import sys
 from typing import TextIO
 
 from lodestore.catalog import load_passes
-from lodestore.files import parse_bytes, read_whole, write_whole
+from lodestore.files import parse_bytes, read_stream, read_whole, write_whole
 from lodestore.ir import Module
 from lodestore.targets import TARGETS
 
@@ -48,7 +48,7 @@ def load_plugins(options: argparse.Namespace) -> None:
 
 def read_module(path: str, lazily: bool = False) -> Module:
     if path == "-":
-        return parse_bytes(sys.stdin.buffer.read(), "<stdin>", lazily)
+        return parse_bytes(read_stream(sys.stdin.buffer, "<stdin>"), "<stdin>", lazily)
     return parse_bytes(read_whole(path), path, lazily)
 
 

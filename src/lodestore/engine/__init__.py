@@ -3,6 +3,16 @@
 from lodestore.engine.context import Context
 from lodestore.engine.passes import Pass, function_pass, is_optimizable, module_pass
 from lodestore.engine.report import Remark, Report
-from lodestore.engine.runner import PassError
+from lodestore.engine.runner import InternalError, PassError
 
-__all__ = ["Context", "Pass", "PassError", "Remark", "Report", "function_pass", "is_optimizable", "module_pass"]
+__all__ = [
+    "Context",
+    "InternalError",
+    "Pass",
+    "PassError",
+    "Remark",
+    "Report",
+    "function_pass",
+    "is_optimizable",
+    "module_pass",
+]

@@ -9,7 +9,7 @@ from time import perf_counter
 from lodestore.engine.context import Context
 from lodestore.engine.passes import FunctionPass, ModulePass, Pass, is_optimizable
 from lodestore.engine.workers import share_out
-from lodestore.ir import Function, InvalidIRError, LodestoreError, Module, verify
+from lodestore.ir import Function, InputError, InvalidIRError, LodestoreError, Module, verify
 from lodestore.text import put_away
 
 #: Called with a pass's name and the function or module that it has just run on.
@@ -18,6 +18,10 @@ Observer = Callable[[str, Function | Module], object]
 
 class PassError(LodestoreError):
     """A pass that is not one of Lodestore's raised the exception in `__cause__`, or left invalid IR."""
+
+
+class InternalError(LodestoreError):
+    """One of Lodestore's own passes raised the exception in `__cause__`. The module is in no state to be used."""
 
 
 def run_passes(
@@ -69,10 +73,11 @@ def _run(current: Pass, unit: Module | Function, cx: Context, check: bool, obser
         elif isinstance(current, ModulePass):
             current.run(cx.module, cx)
     except Exception as error:
-        if current.is_shipped:
-            raise
+        if isinstance(error, (InputError, MemoryError)):
+            raise  # a body that was read only now, or the machine
         place = unit.ref if isinstance(unit, Function) else "the module"
-        failure = PassError(f"pass '{name}' failed on {place}: {type(error).__name__}: {error}")
+        told = f"pass '{name}' failed on {place}: {type(error).__name__}: {error}"
+        failure = InternalError(f"{cx.module.path}: internal error: {told}") if current.is_shipped else PassError(told)
         failure.__cause__ = error  # mypyc drops the `from` of a raise
         raise failure from error
     report = cx.report

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 
 class LodestoreError(Exception):
-    """Base of every error that is the caller's or the input's, not a fault of ours."""
+    """Base of every error that Lodestore reports."""
 
 
 class UsageError(LodestoreError):

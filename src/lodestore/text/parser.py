@@ -15,7 +15,7 @@ from lodestore.ir.names import unquote
 from lodestore.ir.types import VOID, StructType, Type, function_type
 from lodestore.text.body_reader import BodyReader
 from lodestore.text.lexer import ParseError, locate, tokenize
-from lodestore.text.scanner import METADATA_LINES, UNKNOWN, Entity, has_typed_pointers, scan
+from lodestore.text.scanner import METADATA_LINES, UNCLOSED, UNKNOWN, Entity, has_typed_pointers, scan
 from lodestore.text.type_reader import NESTING_LIMIT, nesting_depth
 
 _KEYWORDS: Final = LINKAGES | frozenset(
@@ -114,6 +114,9 @@ class _ModuleReader(BodyReader):
             lines = self._verbatim[entity] = self.text[entity.start : entity.end]
             self.module.metadata.define_lines(_NODE_DEFINED.findall("\n" + lines), lines)
             return
+        if kind == UNCLOSED:
+            self._focus(entity.body - 1, entity.body)
+            raise ParseError(0, "the file ends before this '{' is closed")
         if kind.startswith("uselistorder"):
             self._verbatim[entity] = self.text[entity.start : entity.end]
         if kind not in ("!", "%", "$", "target", "source_filename", UNKNOWN):

@@ -27,6 +27,7 @@ _UNTIL_STAR: Final = re.compile(rf'(?:[^";/*]++|"[^"]*+"|{COMMENT}|["/])*+')
 # The kinds of entity that are not known by their first word or character.
 METADATA_LINES: Final = "metadata lines"
 UNKNOWN: Final = "unknown"
+UNCLOSED: Final = "unclosed"
 
 
 class Entity:
@@ -53,7 +54,7 @@ def has_typed_pointers(text: str) -> bool:
 
 
 def scan(text: str) -> list[Entity]:
-    """The entities in order. The scan ends at the first of kind UNKNOWN."""
+    """The entities in order. The scan ends at the first of kind UNKNOWN or UNCLOSED."""
     entities: list[Entity] = []
     position = counted = 0
     line = 1
@@ -70,12 +71,15 @@ def scan(text: str) -> list[Entity]:
             break
         kind = text[start] if text[position - 1] == "=" else text[start:position]
         position, body = _entity_end(text, position)
+        if position < 0:
+            entities.append(Entity(UNCLOSED, start, len(text), body, line))
+            break
         entities.append(Entity("target" if kind.startswith("target") else kind, start, position, body, line))
     return entities
 
 
 def _entity_end(text: str, position: int) -> tuple[int, int]:
-    """Where the entity ends, and where the inside of its last outermost braces starts."""
+    """Where the entity ends (-1 if it never does), and where the inside of its last outermost braces starts."""
     body = 0
     while True:
         position = _skip(_OUTSIDE_BRACES, text, position)
@@ -91,6 +95,6 @@ def _entity_end(text: str, position: int) -> tuple[int, int]:
         while depth:
             position = _skip(_INSIDE_BRACES, text, position)
             if position == len(text):
-                return position, body
+                return -1, body
             depth += 1 if text[position] == "{" else -1
             position += 1
