@@ -74,6 +74,14 @@ class Target:
         """Whether the host launches `function`."""
         return False
 
+    def block_indices(self) -> dict[str, str]:
+        """The intrinsics (`@name`) that give a block's place in the launch, each with the one that counts blocks."""
+        return {}
+
+    def thread_indices(self) -> dict[str, str]:
+        """Likewise for a thread's place in its block."""
+        return {}
+
     def has_flat_space(self, function: Function) -> bool:
         return self.flat_space != NO_SPACE
 

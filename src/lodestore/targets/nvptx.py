@@ -9,6 +9,9 @@ from lodestore.ir.names import quote, unquote
 from lodestore.targets.base import NO_SPACE, AddressMode, Target, fits_signed
 
 _TESTED_SPACES: Final = {"global": 1, "shared": 3, "const": 4, "local": 5, "shared.cluster": 7}
+_REGISTER: Final = "@llvm.nvvm.read.ptx.sreg."
+_BLOCK_INDICES: Final = {f"{_REGISTER}ctaid.{axis}": f"{_REGISTER}nctaid.{axis}" for axis in "xyz"}
+_THREAD_INDICES: Final = {f"{_REGISTER}tid.{axis}": f"{_REGISTER}ntid.{axis}" for axis in "xyz"}
 _PARAMETER: Final = 101
 _SYSTEM_CALLS: Final = frozenset(["@vprintf", "@__assertfail", "@malloc", "@free"])
 
@@ -27,6 +30,12 @@ class NVPTX(Target):
 
     def is_kernel(self, function: Function) -> bool:
         return function.convention == "ptx_kernel" or function.ref in annotated_kernels(function.module)
+
+    def block_indices(self) -> dict[str, str]:
+        return _BLOCK_INDICES
+
+    def thread_indices(self) -> dict[str, str]:
+        return _THREAD_INDICES
 
     def has_volatile_form(self, access: Access, space: int) -> bool:
         return isinstance(access.inst, (Load, Store)) and space in (self.global_space, self.shared_space)

@@ -1,0 +1,51 @@
+"""What metadata says about loops and branches."""
+
+from __future__ import annotations
+
+from typing import Final
+
+from lodestore.analysis.loops import Loop
+from lodestore.ir import Block, Branch, Instruction, Unreachable
+
+#: LLVM's own mark for a loop that must not be copied under a guard again.
+FALLBACK: Final = "llvm.loop.licm_versioning.disable"
+#: The name of the alias scopes that a guard has made true.
+DOMAIN: Final = '!"lodestore.guard"'
+_UNLIKELY: Final = 50
+
+
+def has_hint(loop: Loop, name: str) -> bool:
+    for latch in loop.latches:
+        node = latch.terminator.attached.get("llvm.loop")
+        if node is not None:
+            metadata = latch.function.module.metadata
+            if any(metadata.operands(hint)[:1] == [f'!"{name}"'] for hint in metadata.operands(node)[1:]):
+                return True
+    return False
+
+
+def is_fallback(loop: Loop) -> bool:
+    """Whether `loop` runs only where a guard has failed."""
+    return has_hint(loop, FALLBACK)
+
+
+def is_unlikely(branch: Branch, target: Block) -> bool:
+    """Whether the way from a two-way branch to `target` is for errors."""
+    if isinstance(target.terminator, Unreachable):
+        return True
+    operands = branch.function.module.metadata.operands(branch.attached.get("prof", "!{}"))
+    weights = [operand.removeprefix("i32 ") for operand in operands if operand.startswith("i32 ")]
+    if operands[:1] != ['!"branch_weights"'] or len(weights) != 2 or not all(map(str.isdecimal, weights)):
+        return False
+    side = 0 if branch.if_true is target else 1
+    return int(weights[side]) * _UNLIKELY < int(weights[1 - side])
+
+
+def is_guarded(inst: Instruction) -> bool:
+    """Whether a guard has already said what `inst` does not overlap."""
+    scopes = inst.attached.get("alias.scope")
+    if scopes is None:
+        return False
+    metadata = inst.function.module.metadata
+    domains = [domain for scope in metadata.operands(scopes) for domain in metadata.operands(scope)[1:2]]
+    return any(DOMAIN in metadata.operands(domain) for domain in domains)

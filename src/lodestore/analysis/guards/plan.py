@@ -1,0 +1,213 @@
+"""What a guard before one loop could make true in it, and whether that is worth the tests."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Final
+
+from lodestore.analysis.alias import AliasAnalysis
+from lodestore.analysis.cells import Cell, Vouched, invariant_cells
+from lodestore.analysis.conditions import Condition, implied_by, implied_by_edge
+from lodestore.analysis.guards.facts import Needs
+from lodestore.analysis.guards.guard import Guard
+from lodestore.analysis.guards.hints import is_unlikely
+from lodestore.analysis.guards.overlap import Array, Arrays, taggable_accesses
+from lodestore.analysis.guards.region import Region
+from lodestore.analysis.guards.sizes import Tests
+from lodestore.analysis.guards.strides import likely_unit_strides
+from lodestore.analysis.guards.weights import Weights
+from lodestore.analysis.loops import Loop
+from lodestore.ir import Access, Block, Branch, Compare, ConstInt, Function, Instruction, Select, Value, const_int
+from lodestore.ir import effects as fx
+
+if TYPE_CHECKING:
+    from lodestore.engine.context import Context
+
+# What is saved each time, in instructions. Those that also let a loop be vectorized count for more.
+_WRAPAROUND: Final = 3
+_ERROR_TEST: Final = 2
+_UNIT_STRIDE: Final = 2
+_KEPT_ACCESS: Final = 3
+_FREED_ACCESS: Final = 1
+_MOST_PAIRS: Final = 40
+#: The copy must be faster by at least one part in this many.
+_LEAST_SHARE: Final = 25
+
+
+class Plan:
+    """Making one changes nothing."""
+
+    def __init__(self, function: Function, cx: Context, loop: Loop, weights: Weights) -> None:
+        self.loop: Final = loop
+        self.loops: Final = [loop]
+        for each in self.loops:
+            self.loops.extend(each.children)
+        self.guard: Final = Guard(function, cx, loop)
+        #: Where the guard passes: the side that each select takes, where each branch goes, and what strides are.
+        self.choices: Final[list[tuple[Select, bool]]] = []
+        self.ways: Final[list[tuple[Block, Block]]] = []
+        self.strides: Final[dict[Value, Value]] = {}
+        self.vouched: Final[Vouched] = set()
+        #: What stood in the way of more, if anything. A guard further in may do better.
+        self.obstacle: Instruction | None = None
+        self._function = function
+        self._cx = cx
+        self._weights = weights
+        self._gain = 0
+        self._leans_on_rows = False
+        instructions = self.guard.region.instructions
+        for inst in instructions:
+            if isinstance(inst, Select):
+                self._decide_select(inst)
+            elif isinstance(inst, Branch) and inst.condition is not None:
+                self._decide_branch(inst)
+        accesses = taggable_accesses(instructions)
+        self._guess_strides(accesses)
+        self._alias = AliasAnalysis(function, cx.target, cx.dominators(function), loop)
+        self.arrays: Final = Arrays(self.guard, self._alias, accesses)
+        # Without a declaration, scopes would also speak of other runs of the loop.
+        if loop.parent is None or not function.module.typed_pointers:
+            self._separate(accesses)
+        if not self._leans_on_rows:
+            self.vouched.clear()
+        self.tests: Final = Tests(self.guard)
+        cost = self.tests.cost * weights.of_entry(loop)
+        #: The instructions saved in one run of the outermost loop; zero if there are too few.
+        self.profit = self._gain - cost
+        if not self.tests.is_feasible or self.profit * _LEAST_SHARE < weights.work(instructions):
+            self.profit = 0
+        if self.tests.cost == 0 and (self._gain or any(array.apart for array in self.arrays.all)):
+            self.profit = max(self._gain, 1)  # it takes no copy
+        self.has_gain: Final = self._gain > 0
+
+    def _save(self, inst: Instruction, amount: int) -> None:
+        self._gain += amount * self._weights.of(inst.block)
+
+    def _decide_select(self, select: Select) -> None:
+        """The wraparound of a negative index, and the clamps of a slice."""
+        test, guard = select.condition, self.guard
+        if not isinstance(test, Compare) or test.opcode != "icmp" or test.type.scalar is not test.type:
+            return
+        if guard.region.is_fixed(test):
+            return
+        is_sign_test = test.predicate == "slt" and isinstance(test.right, ConstInt) and test.right.is_zero
+        for side in (False, True):
+            if guard.require_all(implied_by(test, side), select.block, assume=is_sign_test and not side):
+                self.choices.append((select, side))
+                guard.projection.settled[select] = select.if_true if side else select.if_false
+                self._save(select, _WRAPAROUND)
+                return
+        if is_sign_test:
+            self.obstacle = self.obstacle or select
+
+    def _decide_branch(self, branch: Branch) -> None:
+        block = branch.block
+        for taken, other in ((branch.if_true, branch.if_false), (branch.if_false, branch.if_true)):
+            if taken is other or not self.loop.contains(taken) or any(block in each.latches for each in self.loops):
+                continue
+            condition = implied_by_edge(block, taken)
+            is_error = not self.loop.contains(other) and is_unlikely(branch, other)
+            if (is_error or self._enters_only_loop(block, taken, condition)) and self.guard.require_all(
+                condition, block
+            ):
+                self.ways.append((block, taken))
+                self._save(branch, _ERROR_TEST if is_error else 0)
+                return
+
+    def _enters_only_loop(self, block: Block, taken: Block, condition: Condition | None) -> bool:
+        """Whether the fixed condition just says that the one loop inside has something to do."""
+        forest, region = self._cx.loops(self._function), self.guard.region
+        around = forest.loop_of(block)
+        if around is None or len(around.children) != 1 or condition is None or condition.outer is not None:
+            return False
+        inner = around.children[0]
+        if taken is not inner.header and taken.successors != [inner.header]:
+            return False
+        if condition.predicate == "eq" or not region.is_fixed(condition.left) or not region.is_fixed(condition.right):
+            return False
+        recurrences = self.guard.projection.recurrences
+        if not recurrences.bits(condition.left):
+            return False
+        sizes = [leaf for limit in recurrences.limits(inner) for leaf in limit.leaves]
+        tested = (recurrences.of(condition.left) - recurrences.of(condition.right)).leaves
+        return bool(tested) and all(leaf in sizes for leaf in tested)
+
+    def _guess_strides(self, accesses: list[Access]) -> None:
+        for stride, size in likely_unit_strides(self._function, self.guard, accesses).items():
+            constant = self.strides[stride] = self.guard.projection.settled[stride] = const_int(stride.type, size)
+            self.guard.conditions.append(Condition("eq", stride, constant, None))
+            for user in stride.users:
+                if self.loop.defines(user):
+                    self._save(user, _UNIT_STRIDE)
+
+    def _separate(self, accesses: list[Access]) -> None:
+        arrays, function = self.arrays, self._function
+        arrays.note_fresh()
+        is_open = False
+        for loop in self.loops:
+            region = self.guard.region if loop is self.loop else Region(function, self._cx, loop)
+            if any(_is_opaque(inst) for inst in region.instructions):
+                continue
+            is_open |= loop is self.loop or bool(loop.children)
+            inside = [access for access in accesses if loop.contains(access.inst.block)]
+            for cell in invariant_cells(loop, region, function, self._cx):
+                self._free(cell, inside)
+        # Loops can run together, and need no tests of their own to be vectorized, only if their arrays are apart.
+        if not is_open or not self._cx.target.vector_bits or self._cx.target.is_gpu:
+            return
+        if self._gain == 0 and not self.loop.children:
+            return
+        pairs = [
+            (one, other)
+            for index, one in enumerate(arrays.all[:_MOST_PAIRS])
+            for other in arrays.all[:index]
+            if (one.writes or other.writes) and arrays.may_overlap(one, other)
+        ]
+        for one, other in pairs:
+            if not arrays.can_separate(one, other):
+                self.obstacle = self.obstacle or (one if one.span is None else other).accesses[0].inst
+            elif len(self.guard.disjoint) < _MOST_PAIRS:
+                arrays.separate(one, other)
+        for array in arrays.all if self.loop.children else []:
+            for access in array.accesses if array.apart else []:
+                self._save(access.inst, _FREED_ACCESS)
+
+    def _free(self, cell: Cell, inside: list[Access]) -> None:
+        """Keep everything else away from a cell, if that can be done."""
+        arrays, members = self.arrays, [access.inst for access in cell.accesses]
+        own = [access for access in inside if access.inst in members]
+        pairs: dict[tuple[Array, Array], None] = {}
+        rows: list[tuple[Access, Access]] = []
+        needs: Needs = {}
+        for access in own:
+            home, location = arrays.of(access), self._alias.location(access)
+            for other in inside:
+                if other.inst in members or not (cell.writes or other.writes):
+                    continue
+                if not self._alias.may_alias(location, self._alias.location(other), True):
+                    continue
+                array = arrays.of(other)
+                if arrays.can_separate(home, array):
+                    pairs[home, array] = None
+                elif self.guard.keeps_apart(access, other, needs):
+                    rows.append((access, other))
+                else:
+                    if home.span is None or array.span is None:
+                        self.obstacle = self.obstacle or other.inst
+                    return
+        if not (pairs or needs) or len(self.guard.disjoint) + len(pairs) > _MOST_PAIRS:
+            return
+        for one, array in pairs:
+            arrays.separate(one, array)
+        self.guard.needs.update(needs)
+        self._leans_on_rows |= bool(needs)
+        self.vouched.update([(cell.loop.header, fixed.inst, other.inst) for fixed, other in rows])
+        for inst in members:
+            self._save(inst, _KEPT_ACCESS)
+
+
+def _is_opaque(inst: Instruction) -> bool:
+    """Whether it stands between all accesses, whatever a guard says."""
+    effects = inst.effects
+    if effects & fx.UNLISTED:
+        return bool(effects & fx.WRITES) and not effects & fx.ARGUMENTS_ONLY
+    return bool(effects & fx.SYNCHRONIZES) or not all(access.is_simple for access in inst.accesses)

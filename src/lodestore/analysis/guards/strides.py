@@ -1,0 +1,46 @@
+"""Guessing which of an array's strides, given in bytes, is the size of an element."""
+
+from __future__ import annotations
+
+from lodestore.analysis.expressions import SYMBOL
+from lodestore.analysis.guards.guard import Guard
+from lodestore.ir import Access, Argument, Function, Value
+
+
+def likely_unit_strides(function: Function, guard: Guard, accesses: list[Access]) -> dict[Value, int]:
+    """Each such stride with the size that it probably has.
+
+    An array of any layout is passed as its address, its extents and its strides, and the last stride is the likely
+    one: an even number of arguments after the address. Another stride walks down a column.
+    """
+    positions: dict[Value, int] = {argument: index for index, argument in enumerate(function.arguments)}
+    last: dict[Value, tuple[Value, int]] = {}
+    dense: set[Value] = set()
+    for access in accesses:
+        address = guard.address(access, {})
+        origin, size = address.origin, access.size
+        if not isinstance(origin, Argument) or not size:
+            continue
+        for monomial, factor in address.offset.terms.items():
+            if len(monomial) == 1 and guard.region.rank(monomial[0]):
+                dense.add(origin)
+            for atom in monomial if len(monomial) == 2 and any(map(guard.region.rank, monomial)) else ():
+                stride = atom.value
+                if atom.kind != SYMBOL or not isinstance(stride, Argument) or abs(factor) != 1:
+                    continue
+                if positions[stride] > positions[last[origin][0] if origin in last else origin]:
+                    last[origin] = (stride, size)
+    return {
+        stride: size
+        for origin, (stride, size) in last.items()
+        if origin not in dense
+        and (positions[stride] - positions[origin]) % 2 == 0
+        and _is_descriptor(function, positions[origin], positions[stride])
+    }
+
+
+def _is_descriptor(function: Function, address: int, stride: int) -> bool:
+    """Whether the arguments from the two before the address to the stride are all of the stride's type."""
+    arguments = function.arguments
+    others = arguments[max(address - 2, 0) : address] + arguments[address + 1 : stride]
+    return address >= 4 and all(each.type is arguments[stride].type for each in others)

@@ -1,0 +1,44 @@
+"""Plain words for the passes that guard code and keep values in registers."""
+
+from lodestore.report.reasons import Left, describe_pass
+
+describe_pass(
+    "version-loops",
+    "was not guarded",
+    on_loops=True,
+    done={"guarded": "given a faster copy, chosen by a test before the loop"},
+    left={
+        "cannot-copy": Left(
+            "the loop holds something that must not be copied, such as a barrier or an exception edge",
+            "Move the arithmetic into an inner loop of its own.",
+        ),
+        "guard-costs-more": Left(
+            "the test would cost more than it saves", "Nothing to do, unless the loop is longer than it looks."
+        ),
+        "unbounded-index": Left(
+            "no test before the loop can bound an index",
+            "Declare the pointers restrict if they never overlap.",
+            "Give index arrays an unsigned type, and keep sums in local variables.",
+        ),
+    },
+)
+
+describe_pass(
+    "promote-scalars",
+    "stayed in the loop",
+    done={"kept-in-register": "kept in a register while the loop runs", "hoisted-load": "loaded once, before the loop"},
+    left={
+        "may-not-return": Left(
+            "a call in the loop may throw or never return, and memory must be up to date by then",
+            "Keep the value in a local variable, and store it after the loop.",
+        ),
+        "may-not-run": Left(
+            "the loop may never access this address, so it is not safe to load beforehand",
+            "Load it into a local variable before the loop.",
+        ),
+        "unusual-edge": Left(
+            "the loop is entered or left by an exception edge or an indirect branch",
+            "Keep the value in a local variable.",
+        ),
+    },
+)
