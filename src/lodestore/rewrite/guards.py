@@ -101,7 +101,7 @@ def emit_tests(tests: Tests, builder: Builder) -> Value:
         if key[0] != "eq" or key[2] is not TRUE:
             test = builder.compare(key[0], test, inputs.available(key[2]))
         passed.append(inputs._steady(test))
-    for atom, (low, high) in tests.ranges.items():
+    for atom, (low, high) in tests.unknown_ranges.items():
         bits = atom.bits or (64 if atom.value is None else tests.guard.projection.recurrences.bits(atom.value))
         passed.append(_is_within(inputs.value(atom.expr, int_type(bits)), low, high, builder))
     for monomial, limit in tests.products.items():

@@ -91,6 +91,8 @@ def add_scopes(arrays: Sequence[Array], start: Instruction | None) -> None:
             Builder(start).intrinsic(SCOPE_DECLARATION, [], VOID, [metadata_operand(metadata.add(f"!{{{scope}}}"))])
         for access in array.accesses:
             inst = access.inst
+            if len(inst.accesses) > 1:
+                continue  # a scope would speak of both sides of a copy
             for kind, added in (("alias.scope", [scope]), ("noalias", [scopes[other] for other in array.apart])):
                 old = metadata.operands(inst.attached[kind]) if kind in inst.attached else []
                 inst.metadata[kind] = "!{" + ", ".join(old + added) + "}"

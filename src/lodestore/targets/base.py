@@ -82,6 +82,10 @@ class Target:
         """Likewise for a thread's place in its block."""
         return {}
 
+    def is_barrier(self, call: Call) -> bool:
+        """Whether `call` does nothing but wait for other threads of the launch."""
+        return False
+
     def has_flat_space(self, function: Function) -> bool:
         return self.flat_space != NO_SPACE
 

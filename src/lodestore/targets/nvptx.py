@@ -37,6 +37,9 @@ class NVPTX(Target):
     def thread_indices(self) -> dict[str, str]:
         return _THREAD_INDICES
 
+    def is_barrier(self, call: Call) -> bool:
+        return call.callee.ref.startswith(("@llvm.nvvm.barrier", "@llvm.nvvm.bar."))
+
     def has_volatile_form(self, access: Access, space: int) -> bool:
         return isinstance(access.inst, (Load, Store)) and space in (self.global_space, self.shared_space)
 

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Final
 
 from lodestore.analysis.conditions import Condition
 from lodestore.analysis.expressions import POINTER, Atom, Expr, as_expr
-from lodestore.analysis.guards.facts import Needs, Scope
+from lodestore.analysis.guards.facts import Needs, Scope, tilt
 from lodestore.analysis.guards.projection import Projection
 from lodestore.analysis.guards.region import Region
 from lodestore.analysis.loops import Loop
@@ -47,10 +47,21 @@ def outermost(bounds: list[Expr], sign: int, known: dict[Atom, tuple[int, int]])
     """Those that may be the greatest (`sign` 1) or the least."""
     kept: list[Expr] = []
     for bound in dict.fromkeys(bounds):
-        if not any(((other - bound) * sign).bounds(known)[0] >= 0 for other in kept):
-            kept = [other for other in kept if ((bound - other) * sign).bounds(known)[0] < 0]
+        if not any(is_never_negative((other - bound) * sign, known) for other in kept):
+            kept = [other for other in kept if not is_never_negative((bound - other) * sign, known)]
             kept.append(bound)
     return kept
+
+
+def is_never_negative(expr: Expr, known: dict[Atom, tuple[int, int]]) -> bool:
+    """By the ranges of its atoms. Counting each from its least value shows that `n * m - n` is not, if `m > 0`."""
+    if expr.bounds(known)[0] >= 0:
+        return True
+    lows = {atom: known.get(atom, (atom.low, atom.high))[0] for atom in expr.atoms}
+    if not any(low > 0 for low in lows.values()):
+        return False
+    shifted = expr.substitute({atom: atom.expr + low for atom, low in lows.items()})
+    return all(factor >= 0 for factor in shifted.terms.values())
 
 
 class Guard:
@@ -92,6 +103,14 @@ class Guard:
         self.conditions.extend(fixed)
         self.needs.update(needs)
         return True
+
+    def expect_work(self, block: Block) -> None:
+        """Require the least sizes with which `block` runs at all. They decide among many of a span's bounds."""
+        projection, scope = self.projection, self.projection.scope(block)
+        for fact in scope.facts:
+            lows = projection.lowest(-fact.expr, scope, {})
+            if lows is not None and len(lows) == 1 and len(lows[0].atoms) == 1 and tilt(lows[0]) < 0:
+                self.needs[-lows[0], ()] = None
 
     def address(self, access: Access, needs: Needs) -> Expr:
         """The plain address of an access. It adds to `needs` instead of the guard's."""
@@ -143,7 +162,9 @@ class Guard:
         The address of `fixed` must be the same throughout a loop around both; the answer is for one run of that.
         """
         projection, scope = self.projection, self.projection.scope(other.inst.block)
-        distance = self.address(other, needs) - self.address(fixed, needs)
+        distance = projection.recurrences.of(other.pointer) - projection.recurrences.of(fixed.pointer)
+        if distance.constant is None:
+            distance = self.address(other, needs) - self.address(fixed, needs)
         size, other_size = fixed.size, other.size
         if size is None or other_size is None or any(atom.kind == POINTER for atom in distance.atoms):
             return False

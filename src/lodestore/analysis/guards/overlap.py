@@ -27,7 +27,7 @@ class Array:
 
 
 class Arrays:
-    def __init__(self, guard: Guard, alias: AliasAnalysis, accesses: list[Access]) -> None:
+    def __init__(self, guard: Guard, alias: AliasAnalysis, accesses: list[Access], use_tags: bool = True) -> None:
         self._guard = guard
         self._alias = alias
         self._homes: dict[Access, Array] = {}
@@ -43,7 +43,7 @@ class Arrays:
             array.accesses.append(access)
             array.writes |= access.writes
             tags = (anchor.base, access.space, *access.inst.attached.items())
-            array.locations[tags] = Location(access.pointer, anchor, 0, ANYWHERE, access.inst)
+            array.locations[tags] = Location(access.pointer, anchor, 0, ANYWHERE, access.inst if use_tags else None)
             self._homes[access] = array
         self.all: Final = list(arrays.values())
 

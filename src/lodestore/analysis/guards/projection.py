@@ -66,6 +66,12 @@ class Projection:
         self._given = _STEPS
         self._given = len(self.scope(region.blocks[0]).facts)
 
+    @property
+    def given(self) -> list[Expr]:
+        """Fixed expressions that are not negative whenever the region starts."""
+        facts = self.scope(self.region.blocks[0]).facts
+        return [fact.expr for fact in facts if not fact.needs and not self.region.variables(fact.expr)]
+
     def scope(self, block: Block) -> Scope:
         """What is known whenever `block` runs."""
         missing: list[Condition] = []
@@ -142,6 +148,8 @@ class Projection:
         if atom.kind == WRAP:
             inner = self.plain(atom.operands[0], scope, needs)
             assume = atom.bits >= 32  # narrower types wrap on purpose
+            if inner.constant_term >= 1 << (atom.bits - 1) and tilt(inner) > 0:
+                inner = inner - (1 << atom.bits)  # such as `i - 1`, read as unsigned
             fits = self.holds(inner - atom.low, scope, needs, assume)
             return inner if fits and self.holds(-inner + atom.high, scope, needs, assume) else None
         if atom.kind == QUOTIENT:

@@ -6,7 +6,7 @@ from typing import Final
 
 from lodestore.analysis.expressions import SYMBOL, Atom, Expr, Monomial
 from lodestore.analysis.guards.facts import Need
-from lodestore.analysis.guards.guard import Guard, Span, outermost
+from lodestore.analysis.guards.guard import Guard, Span, is_never_negative, outermost
 from lodestore.ir import Call
 
 # Two results below 2**62 can be subtracted, and two such differences added, in 64 bits.
@@ -30,6 +30,9 @@ class Tests:
         self.spans: Final[dict[Span, tuple[list[Expr], list[Expr]]]] = {}
         #: False if the guard cannot be computed, or can never pass.
         self.is_feasible = True
+        for fact in guard.projection.given:
+            self._narrow_by(fact)
+        self._given = self.ranges.copy()
         pending = [need for need in guard.needs if need[1] or not self._narrow_by(need[0])]
         for pair in guard.disjoint:
             for span in pair:
@@ -38,10 +41,17 @@ class Tests:
         for expr, _ in pending:
             self._fit(expr, may_decide=True)
         for expr, premises in pending:
+            if is_never_negative(expr, self.ranges):
+                continue
             if self.bounds(expr)[0] < 0 and (not premises or (expr, ()) not in guard.needs):
                 self.needs.append((expr, premises))
                 for premise in premises:
                     self._fit(premise)
+
+    @property
+    def unknown_ranges(self) -> dict[Atom, tuple[int, int]]:
+        """Those of `ranges` that the branches before the guard have not tested already."""
+        return {atom: bounds for atom, bounds in self.ranges.items() if self._given.get(atom) != bounds}
 
     def _add_span(self, span: Span, pending: list[Need]) -> None:
         lows, highs = self.spans[span] = outermost(span.lows, -1, self.ranges), outermost(span.highs, 1, self.ranges)
@@ -116,5 +126,5 @@ class Tests:
         exprs += [bound for lows, highs in self.spans.values() for bound in lows + highs]
         products = {monomial for expr in exprs for monomial in expr.terms if len(monomial) > 1}
         arithmetic = sum(len(expr.terms) for expr in set(exprs)) + sum(len(monomial) - 1 for monomial in products)
-        comparisons = len(self.ranges) + len(self.needs) + len(self.guard.conditions) + 3 * len(self.products)
+        comparisons = len(self.unknown_ranges) + len(self.needs) + len(self.guard.conditions) + 3 * len(self.products)
         return arithmetic + 2 * comparisons + 2 * len(self.spans) + 4 * len(self.guard.disjoint)

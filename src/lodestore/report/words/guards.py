@@ -24,6 +24,18 @@ describe_pass(
 )
 
 describe_pass(
+    "version-kernels",
+    "was not made read-only",
+    done={"guarded-launch": "read-only in a copy of the kernel, chosen by a test of the launch's addresses"},
+    left={
+        "may-be-signalled": Left(
+            "the kernel may write through a call, or wait for memory that the host or another launch writes",
+            "Declare the pointers that are only read `const __restrict__`.",
+        )
+    },
+)
+
+describe_pass(
     "promote-scalars",
     "stayed in the loop",
     done={"kept-in-register": "kept in a register while the loop runs", "hoisted-load": "loaded once, before the loop"},
