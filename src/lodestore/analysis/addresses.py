@@ -29,6 +29,7 @@ from lodestore.ir.flags import DISJOINT, NSW
 
 _MOST_TERMS: Final = 8
 _INDEX_DEPTH: Final = 6
+_WIDEST_OFFSET: Final = 60  # so that sums of offsets stay machine integers when compiled
 _OBJECT_BUDGET: Final = 48
 _NO_TERMS: Final[list[tuple[Value, int]]] = []
 _ALLOCATORS: Final = frozenset(["malloc", "calloc", "aligned_alloc", "valloc"])
@@ -132,6 +133,7 @@ class Addresses:
     def __init__(self, layout: DataLayout) -> None:
         self._layout = layout
         self._known: dict[Value, Address] = {}
+        self._bases: dict[Value, Address] = {}
         self._anchors: dict[object, Anchor] = {}
         self._trusted: set[Value] = set()
 
@@ -142,14 +144,24 @@ class Addresses:
             self._known.clear()
 
     def of(self, pointer: Value) -> Address:
+        source = derived_from(pointer)
+        if source is None:
+            return self._own_base(pointer)
         address = self._known.get(pointer)
         if address is not None and not address.anchor.is_stale:
             return address
+        if derived_from(source) is None:
+            address = self._known[pointer] = self._step(self._own_base(source), pointer)
+            return address
+        return self._of_chain(pointer)
+
+    def _of_chain(self, pointer: Value) -> Address:
         chain: list[Value] = []
+        address: Address | None
         while True:
             source = derived_from(pointer)
             if source is None:
-                address = self._known[pointer] = self._own_base(pointer)
+                address = self._own_base(pointer)
                 break
             self._known[pointer] = _PENDING  # unreachable code may define a pointer by itself
             chain.append(pointer)
@@ -166,10 +178,10 @@ class Addresses:
         return address
 
     def _own_base(self, pointer: Value) -> Address:
-        anchor = self._anchors.get(pointer)
-        if anchor is None:
-            anchor = self._anchors[pointer] = Anchor(pointer, _NO_TERMS)
-        return Address(anchor, 0)
+        address = self._bases.get(pointer)
+        if address is None:
+            address = self._bases[pointer] = Address(Anchor(pointer, _NO_TERMS), 0)
+        return address
 
     def _step(self, start: Address, pointer: Value) -> Address:
         if isinstance(pointer, Cast) or (isinstance(pointer, ConstExpr) and pointer.source_type is None):
@@ -196,7 +208,8 @@ class Addresses:
     def reach(self, first: Value, second: Value) -> int:
         """Offsets and sizes below this cannot wrap around the spaces of two pointers."""
         layout = self._layout
-        return 1 << max(min(layout.index_type(first.type.space).bits, layout.index_type(second.type.space).bits) - 2, 0)
+        bits = min(layout.index_type(first.type.space).bits, layout.index_type(second.type.space).bits)
+        return 1 << max(min(bits, _WIDEST_OFFSET) - 2, 0)
 
     def _add_term(self, terms: list[tuple[Value, int]], index: Value, scale: int, bits: int) -> int:
         """Append `index * scale` less its constant part, which is returned."""
@@ -245,6 +258,8 @@ class Addresses:
         return objects
 
     def _trace(self, base: Value) -> list[Value]:
+        if isinstance(base, (Argument, GlobalVariable)):
+            return [base]
         found: list[Value] = []
         seen: set[Value] = set()
         pending = [base]

@@ -236,6 +236,12 @@ class AliasAnalysis:
                 self._add_arguments(found, inst)
         return found
 
+    def is_barrier(self, inst: Instruction) -> bool:
+        """Whether `inst` is known to synchronize, as opposed to a call of which too little is known."""
+        if isinstance(inst, Call) and not inst.intrinsic:
+            return False
+        return self.footprint(inst).synchronizes
+
     def _add_arguments(self, found: Footprint, call: Call) -> None:
         for index in range(len(call.argument_attributes)):
             pointer = call.operands[index]

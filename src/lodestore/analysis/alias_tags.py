@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from bisect import bisect_right
 from typing import Final
 
 from lodestore.ir import Instruction
@@ -13,16 +14,23 @@ _DEEPEST_TYPE: Final = 60
 class _TypeNode:
     """A struct has its fields; a scalar has its parent as the only field, at offset 0."""
 
-    __slots__ = ("fields",)
+    __slots__ = ("depth", "fields", "offsets")
 
-    def __init__(self, fields: list[tuple[int, _TypeNode]]) -> None:
+    def __init__(self, fields: list[_TypeNode], offsets: list[int]) -> None:
         self.fields: Final = fields
+        self.offsets: Final = offsets
+        self.depth: int = fields[0].depth + 1 if fields else 0
 
-    def ancestors(self) -> list[_TypeNode]:
-        found = [self]
-        while found[-1].fields:
-            found.append(found[-1].fields[0][1])
-        return found
+
+def _common_ancestor(one: _TypeNode, other: _TypeNode) -> _TypeNode | None:
+    while one is not other:
+        if one.depth < other.depth:
+            other = other.fields[0]
+        elif one.fields:
+            one = one.fields[0]
+        else:
+            return None
+    return one
 
 
 class _Tag:
@@ -45,11 +53,11 @@ def _overlap_within(outer: _Tag, inner: _Tag, common: _TypeNode) -> bool | None:
         return True
     type, offset = outer.base, outer.offset
     while type is not inner.base:
-        before = [field for field in type.fields if field[0] <= offset]
-        if not before:
+        index = bisect_right(type.offsets, offset) - 1
+        if index < 0:
             return None
-        offset -= before[-1][0]
-        type = before[-1][1]
+        offset -= type.offsets[index]
+        type = type.fields[index]
     return offset == inner.offset or type is outer.accessed or inner.base is inner.accessed
 
 
@@ -76,13 +84,12 @@ class AliasTags:
     def _tags_differ(self, one: _Tag | None, other: _Tag | None) -> bool:
         if one is None or other is None:
             return False
-        above = other.accessed.ancestors()
-        common = [type for type in one.accessed.ancestors() if type in above]
-        if not common:
+        common = _common_ancestor(one.accessed, other.accessed)
+        if common is None:
             return False
-        overlap = _overlap_within(one, other, common[0])
+        overlap = _overlap_within(one, other, common)
         if overlap is None:
-            overlap = _overlap_within(other, one, common[0])
+            overlap = _overlap_within(other, one, common)
         return not overlap
 
     def _tag(self, node: str) -> _Tag | None:
@@ -105,15 +112,19 @@ class AliasTags:
         operands = self._metadata.operands(node)
         if not operands or not operands[0].startswith('!"'):
             return None
-        fields: list[tuple[int, _TypeNode]] = []
+        fields: list[_TypeNode] = []
+        offsets: list[int] = []
         for index in range(1, len(operands), 2):
             field = self._type(operands[index], depth + 1)
             offset = _number(operands[index + 1]) if index + 1 < len(operands) else 0
-            if field is None or offset < 0:
+            if field is None or offset < (offsets[-1] if offsets else 0):
                 return None
-            fields.append((offset, field))
+            fields.append(field)
+            offsets.append(offset)
         # LLVM merges nodes that are spelled alike, whatever their numbers.
-        return self._types_by_content.setdefault((operands[0], tuple(fields)), _TypeNode(fields))
+        return self._types_by_content.setdefault(
+            (operands[0], tuple(fields), tuple(offsets)), _TypeNode(fields, offsets)
+        )
 
     def scopes(self, node: str) -> dict[str, list[str]]:
         """The scopes in a list, by their domain."""

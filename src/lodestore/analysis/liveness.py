@@ -36,6 +36,18 @@ class Event:
         self.footprint: Footprint | None = None
 
 
+def _first_present(event: Event | None) -> Event | None:
+    """Skips the events of erased instructions, and shortens the way for the next search."""
+    found = event
+    while found is not None and found.inst.parent is None:
+        found = found.next
+    while event is not None and event is not found:
+        following = event.next
+        event.next = found
+        event = following
+    return found
+
+
 def _bytes_of(access: Access, size: int, certain: bool) -> int:
     """A bit for each byte that a small access is certain to write, or else that it may write."""
     type, mask = access.type, access.mask
@@ -51,10 +63,24 @@ def _bytes_of(access: Access, size: int, certain: bool) -> int:
     return (1 << size) - 1 if access.is_dense or not certain else 0
 
 
+def _dies_with_call(argument: Argument, exit: Instruction | None) -> bool:
+    attributes = argument.attributes
+    if attributes.has("byval"):
+        return True
+    if (exit is None or exit.opcode == "ret") and attributes.argument("dead_on_return") == "":
+        return True
+    return (exit is None or exit.opcode != "ret") and attributes.has("dead_on_unwind")
+
+
+def is_free(call: Call) -> bool:
+    return len(call.argument_attributes) == 1 and library_function(call) == "free"
+
+
 class Liveness:
     def __init__(self, alias: AliasAnalysis) -> None:
         self.alias: Final = alias
         self._first: dict[Block, Event | None] = {}
+        self._events: dict[Instruction, Event] = {}
 
     def events(self, block: Block) -> Event | None:
         if block not in self._first:
@@ -64,9 +90,28 @@ class Liveness:
                 effects = inst.effects
                 if effects & _RELEVANT:
                     event = Event(inst, effects, event)
+                    if effects & fx.WRITES:
+                        self._events[inst] = event
                 inst = inst.previous
             self._first[block] = event
         return self._first[block]
+
+    def event_of(self, write: Instruction) -> Event:
+        self.events(write.block)
+        return self._events[write]
+
+    def dies_at(self, location: Location, exit: Instruction | None) -> bool:
+        """Whether the memory is out of everyone's reach if the function is left at `exit`; for None, maybe at some."""
+        for source in self.alias.addresses.objects(location.anchor):
+            if isinstance(source, Argument):
+                if not _dies_with_call(source, exit):
+                    return False
+            elif is_allocation(source):
+                if exit is not None and self.alias.escapes.escapes(source, exit):
+                    return False
+            elif not isinstance(source, Alloca):
+                return False
+        return True
 
     def footprint(self, event: Event) -> Footprint:
         footprint = event.footprint
@@ -78,12 +123,12 @@ class Liveness:
 class Search:
     """One question. After a no, `observer` is what may see the write; None if the budget ran out."""
 
-    def __init__(self, liveness: Liveness, write: Event, location: Location) -> None:
+    def __init__(self, liveness: Liveness, write: Instruction, location: Location) -> None:
         self._liveness = liveness
         self._alias = liveness.alias
-        self._write = write
+        self._write = liveness.event_of(write)
         self._location = location
-        accesses = write.inst.accesses
+        accesses = write.accesses
         self._access = accesses[0] if accesses and accesses[0].writes else None
         self._budget = _BUDGET
         self._has_ended = False
@@ -120,20 +165,20 @@ class Search:
     def _follow(
         self, block: Block, event: Event | None, live: int, moved: bool, pending: list[tuple[Block, int, bool]]
     ) -> bool:
+        event = _first_present(event)
         while event is not None:
-            if event.inst.parent is not None:
-                self._budget -= 1
-                if self._budget < 0:
-                    return False
-                if self._observes(event, live, moved):
-                    self.observer = event.inst
-                    return False
-                if event.effects & fx.WRITES:
-                    live = self._left_after(event, live, moved)
-                    if not live:
-                        self._has_ended |= event is not self._write
-                        return True
-            event = event.next
+            self._budget -= 1
+            if self._budget < 0:
+                return False
+            if self._observes(event, live, moved):
+                self.observer = event.inst
+                return False
+            if event.effects & fx.WRITES:
+                live = self._left_after(event, live, moved)
+                if not live:
+                    self._has_ended |= event is not self._write
+                    return True
+            event = _first_present(event.next)
         end = block.terminator
         self._budget -= len(end.operands)
         if self._budget < 0:
@@ -143,7 +188,7 @@ class Search:
             pending.append((successor, live, moved))
         if not successors:
             self._has_ended = True
-            if not self._dies_at(end):
+            if not self._liveness.dies_at(self._location, end):
                 self.observer = end
                 return False
         return True
@@ -152,7 +197,7 @@ class Search:
         inst, location = event.inst, self._location
         if isinstance(inst, Call) and library_function(inst) in _READ_NOTHING:
             return False
-        if event.effects & fx.MAY_THROW and not self._dies_at(inst):
+        if event.effects & fx.MAY_THROW and not self._liveness.dies_at(location, inst):
             return True
         if live > 0 and (not live & 1 or live.bit_length() < location.size):
             low = (live & -live).bit_length() - 1
@@ -160,20 +205,6 @@ class Search:
                 location.pointer, location.anchor, location.offset + low, live.bit_length() - low, location.inst
             )
         return self._alias.reads(self._liveness.footprint(event), location, moved)
-
-    def _dies_at(self, exit: Instruction) -> bool:
-        """Whether the memory is out of everyone's reach if the function is left here."""
-        promise = "dead_on_return" if exit.opcode == "ret" else "dead_on_unwind"
-        for source in self._alias.addresses.objects(self._location.anchor):
-            if isinstance(source, Argument):
-                attributes = source.attributes
-                if not attributes.has("byval") and attributes.argument(promise) != "":
-                    return False
-            elif not isinstance(source, Alloca) and (
-                not is_allocation(source) or self._alias.escapes.escapes(source, exit)
-            ):
-                return False
-        return True
 
     def _left_after(self, event: Event, live: int, moved: bool) -> int:
         inst, location = event.inst, self._location
@@ -223,7 +254,7 @@ class Search:
                 return False
             if ended.size >= 0 and not self._is_whole_object(ended):
                 return not moved and ended.contains(self._location)
-        elif not moved and library_function(call) == "free" and len(call.argument_attributes) == 1:
+        elif not moved and is_free(call):
             ended = self._alias.at(call.operands[0])
         else:
             return False

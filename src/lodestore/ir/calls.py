@@ -126,7 +126,7 @@ class Call(Instruction):
     @property
     def effects(self) -> int:
         row = self._row()
-        if row is not None and (not self.bundles or row.name == "llvm.assume"):
+        if row is not None and (not self.bundles or row.name in ("llvm.assume", "llvm.experimental.guard")):
             described = self._described(row)
             if described or not row.kind:
                 effects = row.effects

@@ -147,6 +147,8 @@ _without_accesses(
 )
 _without_accesses("assume sideeffect experimental.noalias.scope.decl pseudoprobe", fx.WRITES_HIDDEN)
 _without_accesses("donothing")
+# A guard that fails leaves the function, so what runs after one finds memory as it was.
+_without_accesses("experimental.guard", fx.UNKNOWN & ~fx.WRITES & ~fx.SYNCHRONIZES)
 _without_accesses(
     "nvvm.barrier0 nvvm.barrier nvvm.bar amdgcn.s.barrier amdgcn.wave.barrier", fx.UNKNOWN | fx.CONVERGENT
 )

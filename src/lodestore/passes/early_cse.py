@@ -12,7 +12,7 @@ from typing import Final
 
 from lodestore.analysis.alias import AliasAnalysis, Footprint, Location
 from lodestore.analysis.history import CHANGES_STATE, History
-from lodestore.analysis.masks import is_lanewise, mask_includes, overwrites
+from lodestore.analysis.masks import is_lanewise, lanes_include, overwrites
 from lodestore.engine import Context, function_pass
 from lodestore.ir import (
     VOID,
@@ -66,6 +66,12 @@ def _may_go(access: Access) -> bool:
     return not access.volatile and (access.ordering is None or access.ordering == "unordered")
 
 
+def _has_own_operand(inst: Instruction) -> bool:
+    """Then nothing else computes the same, which is far quicker to see than to look up."""
+    first = inst.operands[0] if inst.operands else None
+    return isinstance(first, Instruction) and first.use_count == 1
+
+
 class _Walk:
     def __init__(self, function: Function, cx: Context) -> None:
         self._function = function
@@ -102,9 +108,18 @@ class _Walk:
 
     def _erase(self, inst: Instruction, result: Value | None = None) -> None:
         if result is not None:
+            if isinstance(result, Instruction) and result.use_count == 1:
+                self._remember(result.users[0], inst)
             inst.replace_all_uses_with(result)
         self._orphans.extend(inst.operands)
         inst.erase()
+
+    def _remember(self, user: Instruction, at: Instruction) -> None:
+        """Enter an instruction that `_compute` passed over, since it may get a twin after all."""
+        if user is at or user.type is VOID or user.effects or isinstance(user, (Alloca, Call)):
+            return
+        if self._dominators.is_available(user, at):
+            self._expressions[expression_key(user)] = user
 
     def _visit(self, inst: Instruction) -> None:
         effects = inst.effects
@@ -140,6 +155,8 @@ class _Walk:
         if simpler is not None:
             if self._cx.attempt(inst, "folded"):
                 self._erase(inst, simpler)
+            return
+        if not isinstance(inst, Call) and _has_own_operand(inst):
             return
         key = expression_key(inst)
         twin = self._expressions.get(key)
@@ -200,21 +217,30 @@ class _Walk:
         """An `invariant.start` that nothing ends."""
         if marker is not None and marker.kind == INVARIANT_START:
             location = self._alias.location(marker)
-            key = (location.anchor, location.offset, location.size)
-            if location.size > 0 and self._in_force(self._frozen, key) is None:
-                self._frozen[key] = _Fact(marker.inst, None, self._block, self._history.now, None)
+            if location.size > 0:
+                self._freeze((location.anchor, location.offset, location.size), marker.inst)
+
+    def _freeze(self, key: object, inst: Instruction) -> None:
+        """From here on, the memory does not change."""
+        if self._in_force(self._frozen, key) is None:
+            self._frozen[key] = _Fact(inst, None, self._block, self._history.now, None)
 
     def _access(self, access: Access, effects: int) -> None:
         inst = access.inst
         location = self._alias.location(access)
         key: object = (location.anchor, location.offset, location.size if location.size >= 0 else access.type)
         fact = self._in_force(self._facts, key)
-        if _may_go(access):
-            if access.writes:
-                if fact is not None and self._drop_idle_store(access, location, key, fact):
-                    return
-                self._drop_overwritten_store(access, key)
-            elif self._fold_load(access, location) or (fact is not None and self._forward(access, location, key, fact)):
+        if not _may_go(access):
+            if fact is not None and access.reads:
+                self._cx.missed(inst, "volatile-or-atomic")
+        elif access.writes:
+            if fact is not None and self._drop_idle_store(access, location, key, fact):
+                return
+            self._drop_overwritten_store(access, key)
+        else:
+            if access.mask is None and "invariant.load" in inst.attached:
+                self._freeze(key, inst)
+            if self._fold_load(access, location) or (fact is not None and self._forward(access, location, key, fact)):
                 return
         self._note_effects(inst, effects)
         self._facts[key] = _Fact(inst, access, self._block, self._history.now, fact)
@@ -237,11 +263,11 @@ class _Walk:
         return True
 
     def _can_supply(self, source: Access, load: Access) -> bool:
-        if source.inst.parent is None or (load.ordering is not None and source.ordering is None):
+        if load.ordering is not None and source.ordering is None:
             return False
         have, want = _value_of(source).type, load.inst.type
         if have is want:
-            return mask_includes(source.mask, load.mask)
+            return lanes_include(source, load)
         layout = self._cx.layout
         if source.mask is not None or have.space != want.space:
             return False
@@ -252,7 +278,10 @@ class _Walk:
 
     def _forward(self, load: Access, location: Location, key: object, fact: _Fact) -> bool:
         source, inst = fact.access, load.inst
-        if source is None or not self._can_supply(source, load):
+        if source is None or source.inst.parent is None:
+            return False
+        if not self._can_supply(source, load):
+            self._cx.missed(inst, "different-shape", source.inst)
             return False
         if "invariant.load" not in inst.attached and not self._holds_value(fact, location, key):
             self._explain(inst)
@@ -280,12 +309,11 @@ class _Walk:
         blocker = self._history.blocker
         if blocker is None:
             self._cx.missed(load, "out-of-budget")
-        elif isinstance(blocker, Call) and not blocker.accesses and not blocker.effects & fx.CONVERGENT:
-            self._cx.missed(load, "may-overlap", blocker)
+        elif self._alias.is_barrier(blocker):
+            self._cx.missed(load, "synchronizes", blocker)
         else:
-            self._cx.missed(
-                load, "synchronizes" if self._alias.footprint(blocker).synchronizes else "may-overlap", blocker
-            )
+            is_opaque = isinstance(blocker, Call) and not blocker.intrinsic
+            self._cx.missed(load, "call-may-write" if is_opaque else "may-overlap", blocker)
 
     def _drop_idle_store(self, store: Access, location: Location, key: object, fact: _Fact) -> bool:
         source = fact.access
@@ -293,7 +321,7 @@ class _Walk:
             return False
         # A store may give memory a new type, so its own tags say nothing about what was written before.
         untagged = Location(location.pointer, location.anchor, location.offset, location.size, None)
-        if not mask_includes(source.mask, store.mask) or not self._holds_value(fact, untagged, key):
+        if not lanes_include(source, store) or not self._holds_value(fact, untagged, key):
             return False
         if not self._cx.attempt(store.inst, "idle-store"):
             return False

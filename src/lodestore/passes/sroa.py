@@ -122,7 +122,8 @@ class _Slots:
             return
         if uses.merges:
             self._obstacles[slot] = ("address-merged", uses.merges[0])
-            self._revisit(load_before_merging(uses.merges, cx))
+            freed = load_before_merging(uses.merges, cx)
+            self._revisit([slot, *freed] if freed else [])
             return
         type = _whole_type(uses)
         if type is not None:
@@ -176,7 +177,7 @@ class _Slots:
         obstacle = carving.obstacle
         self._obstacles.pop(slot, None)
         if obstacle is not None:
-            self._obstacles[slot] = (_reason(uses, obstacle), obstacle.inst)
+            self._obstacles[slot] = ("too-large" if carving.is_too_large else _reason(uses, obstacle), obstacle.inst)
         if not carving.cells or not cx.attempt(slot, "split-slot"):
             return
         for access in uses.accesses:

@@ -104,6 +104,8 @@ class Carving:
         self._layout = layout
         self.cells: list[Cell] = []
         self.obstacle: Access | None = None
+        #: Whether the obstacle moves more parts than are worth keeping in registers.
+        self.is_too_large = False
         self._cell_ends: list[int] = []
         self._typed: list[tuple[Access, int, list[Leaf]]] = []
         self._bulk: list[_Span] = []
@@ -127,7 +129,7 @@ class Carving:
         for span in self._bulk:
             budget -= len(self._cells_in(span.start, span.end))
             if budget < 0:
-                self.obstacle, self.cells = span.access, []
+                self.obstacle, self.cells, self.is_too_large = span.access, [], True
                 break
 
     def _spans(self, uses: SlotUses) -> list[_Span]:
@@ -142,7 +144,9 @@ class Carving:
                 self.obstacle = access
                 return []
             whole = _Span(access, start, start + size, None)
-            leaves = leaves_of(type, self._layout) if type is not None and is_lanewise(access) else None
+            # The lanes that a load gives past its length are poison, so it may as well give them all.
+            is_typed = is_lanewise(access) and (access.length is None or access.reads)
+            leaves = leaves_of(type, self._layout) if type is not None and is_typed else None
             if access.volatile or sides[access.inst] > 1:
                 spans.append(whole)
             elif leaves is not None:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from lodestore.ir import Access, Alloca, Block, DebugRecord, Instruction, Type, Value, undef
+from lodestore.ir import Access, Alloca, Block, DebugRecord, Instruction, Phi, Type, Value, undef
 from lodestore.rewrite.ssa import SSABuilder
 
 
@@ -28,6 +28,33 @@ def _by_block(accesses: list[Access]) -> dict[Block, list[Access]]:
     return found
 
 
+def _find_incoming(
+    loads: list[Instruction],
+    definitions: dict[Block, Value],
+    slot: Alloca,
+    type: Type,
+    ssa: SSABuilder,
+    results: dict[Value, Value],
+) -> dict[Block, Phi] | None:
+    """Enter in `results` what reaches each of `loads` from other blocks. Returns the phis that it took."""
+    dominators = ssa.dominators
+    scope = next(iter(definitions), None)
+    for load in loads:
+        if scope is not None and (load.parent is scope or not dominators.dominates(scope, load.block)):
+            scope = None
+    if scope is not None and len(definitions) == 1:
+        for load in loads:
+            results[load] = definitions[scope] if dominators.is_reachable(load.block) else undef(type)
+        return None
+    variable = ssa.variable(type, slot.name)
+    variable.scope = scope
+    for block, value in definitions.items():
+        variable.define(block, value)
+    for load in loads:
+        results[load] = variable.at_start(load.block)
+    return variable.phis
+
+
 def promote_slot(
     slot: Alloca, type: Type, accesses: list[Access], ssa: SSABuilder, declarations: list[DebugRecord]
 ) -> list[Value]:
@@ -36,13 +63,12 @@ def promote_slot(
     The variables of `declarations` are described by those values from then on.
     """
     dominators = ssa.dominators
-    variable = ssa.variable(type, slot.name)
+    definitions: dict[Block, Value] = {}
     results: dict[Value, Value] = {}
     loads: list[Instruction] = []
     exposed: list[Instruction] = []
     stores: list[Instruction] = []
     stored: list[Value] = []
-    scope: Block | None = None
     for block, here in _by_block(accesses).items():
         held: Value | None = None
         for access in here:
@@ -60,16 +86,9 @@ def promote_slot(
             else:
                 # In unreachable code a load may be its own stored value.
                 results[inst] = held if dominators.is_reachable(block) else undef(type)
-        if held is not None:
-            variable.define(block, held)
-            if scope is None and dominators.is_reachable(block):
-                scope = block
-    if scope is not None and all(
-        inst.parent is not scope and dominators.dominates(scope, inst.block) for inst in exposed
-    ):
-        variable.scope = scope
-    for inst in exposed:
-        results[inst] = variable.at_start(inst.block)
+        if held is not None and dominators.is_reachable(block):
+            definitions[block] = held
+    phis = _find_incoming(exposed, definitions, slot, type, ssa, results) if exposed else None
     for inst in stores:
         inst.erase()
     for inst in loads:
@@ -78,9 +97,11 @@ def promote_slot(
             result = results[result]
         results[inst] = result
         inst.replace_with(result)
+    if not phis:
+        return stored
     ssa.finish()
     for record in declarations:
-        for block, phi in variable.phis.items():
+        for block, phi in phis.items():
             place = None if phi.parent is None else block.insertion_point
             if place is not None:
                 place.add_debug_record(record.describing(phi))

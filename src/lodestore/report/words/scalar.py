@@ -20,6 +20,15 @@ describe_pass(
         "unused": "removed, as its result is not used",
     },
     left={
+        "call-may-write": Left(
+            "a call in between may change it",
+            "keep the value in a local variable; or let the callee be inlined, or declare it pure",
+            _LOCAL,
+        ),
+        "different-shape": Left(
+            "the earlier access has another type or other lanes, or is not atomic as this one is",
+            "access this memory in one way throughout",
+        ),
         "may-overlap": Left("another access may overlap it", _RESTRICT, _LOCAL),
         "out-of-budget": Left("the function is too large to analyse this in the time allowed", "split the function"),
         "synchronizes": Left(
