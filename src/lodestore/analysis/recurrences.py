@@ -39,13 +39,23 @@ def find_recurrences(function: Function, cx: Context) -> Recurrences:
 
 
 class Recurrences:
-    """Where a method takes a place `at`, its answer uses what is known there, and holds wherever that dominates."""
+    """Where a method takes a place `at`, its answer uses what is known there, and holds wherever that dominates.
 
-    def __init__(self, layout: DataLayout, dominators: DominatorTree, loops: LoopForest, ranges: Ranges) -> None:
+    With `only`, expressions hold the counters of just those loops, and what is costly to compute again stays a value.
+    """
+
+    def __init__(
+        self,
+        layout: DataLayout,
+        dominators: DominatorTree,
+        loops: LoopForest,
+        ranges: Ranges,
+        only: set[Loop] | None = None,
+    ) -> None:
         self._dominators = dominators
         self._is_reducible = loops.is_reducible
         self.ranges: Final = ranges
-        self._translator = Translator(layout, loops, self.ranges)
+        self._translator = Translator(layout, loops, ranges, only)
         self.table: Final = self._translator.table
         self._no_facts = Facts(self.limits)
         self._facts: dict[Condition, Facts] = {}
@@ -166,6 +176,12 @@ class Recurrences:
             self.facts(loop.header).forget_failures()
         return limits
 
+    def ends_by_test_alone(self, loop: Loop) -> bool:
+        """Whether the loop has one exit, and every iteration is sure to get as far as that."""
+        if len(loop.exiting) > 1 or loop.children or not self._is_reducible:
+            return False
+        return not any(inst.effects & fx.MAY_LEAVE for inst in loop.instructions())
+
     def _earliest(self, loop: Loop, iterations: list[Expr | None]) -> Expr | None:
         earliest: Expr | None = None
         for iteration in iterations:
@@ -228,9 +244,7 @@ class Recurrences:
 
     def _must_meet(self, loop: Loop, test: Condition) -> bool:
         """Whether missing the bound would be undefined: nothing else ends the loop, and the moving side cannot wrap."""
-        if len(loop.exiting) > 1 or loop.children or not self._is_reducible:
-            return False
-        if any(inst.effects & fx.MAY_LEAVE for inst in loop.instructions()):
+        if not self.ends_by_test_alone(loop):
             return False
         for moving, fixed in ((test.left, test.right), (test.right, test.left)):
             if not self.of(fixed).varies_in(loop):

@@ -45,7 +45,7 @@ _HIGHEST_DEGREE: Final = 5
 _DEEPEST_ATOM: Final = 4
 _MOST_INCREMENTS: Final = 64
 _CASTS: Final = frozenset("sext zext trunc ptrtoint inttoptr bitcast".split())
-_ARITHMETIC: Final = frozenset("add sub mul shl or xor lshr udiv".split())
+_ARITHMETIC: Final = frozenset("add sub mul shl or xor".split())
 
 
 class Readings:
@@ -60,7 +60,10 @@ class Readings:
 
 
 class Translator:
-    def __init__(self, layout: DataLayout, loops: LoopForest, ranges: Ranges) -> None:
+    """With `only`, the phis of all other loops stand for themselves, as do quotients, minima and maxima."""
+
+    def __init__(self, layout: DataLayout, loops: LoopForest, ranges: Ranges, only: set[Loop] | None) -> None:
+        self._only = only
         self.table: Final = AtomTable()
         self._layout = layout
         self._loops = loops
@@ -145,14 +148,20 @@ class Translator:
             loop = self._loops.loop_of(value.block)
             if loop is None or loop.header is not value.block:
                 return value.operands if len(value.operands) == 1 else []
+            if self._only is not None and loop not in self._only:
+                return []
             start, chain = _induction(value, loop)
             return [] if start is None else [start, *[step for link, on in chain for step in _others(link, on)]]
         if isinstance(value, (Instruction, ConstExpr)):
             operands: list[Value] = list(value.operands)
             if value.opcode in _CASTS or value.opcode == "getelementptr":
                 return operands if all(self.bits(operand) for operand in operands) else []
+            if isinstance(value, Binary) and value.opcode in _ARITHMETIC:
+                return operands
+            if self._only is not None:
+                return []
             if isinstance(value, Binary):
-                return operands if value.opcode in _ARITHMETIC else []
+                return operands if value.opcode in ("lshr", "udiv") else []
             if value.type.space < 0 and _extreme(value):
                 return operands[1:] if isinstance(value, Select) else operands[:2]
         return []

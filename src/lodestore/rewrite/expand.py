@@ -78,6 +78,16 @@ class Expander:
         predicate = "sge" if left.fits(bits, True) and right.fits(bits, True) else "uge"
         return self._builder.compare(predicate, self.value(left, int_type(bits)), self.value(right, int_type(bits)))
 
+    def scaled(self, value: Value, factor: int) -> Value:
+        """An integer times a constant."""
+        if factor == 1:
+            return value
+        if factor == -1:
+            return self._binary("sub", const_int(value.type, 0), value)
+        if factor > 0 and factor & (factor - 1) == 0:
+            return self._binary("shl", value, const_int(value.type, factor.bit_length() - 1))
+        return self._binary("mul", value, const_int(value.type, factor))
+
     def _integer(self, expr: Expr, type: IntType) -> Value:
         number = expr.constant
         if number is not None:
@@ -100,12 +110,7 @@ class Expander:
             common = -common
         reduced = expr.divided_by(common)
         if common != 1 and reduced is not None:
-            value = self._integer(reduced, type)
-            if common == -1:
-                return self._binary("sub", const_int(type, 0), value)
-            if common > 0 and common & (common - 1) == 0:
-                return self._binary("shl", value, const_int(type, common.bit_length() - 1))
-            return self._binary("mul", value, const_int(type, common))
+            return self.scaled(self._integer(reduced, type), common)
         atom = _commonest_atom(expr)
         multiples = Expr({monomial: factor for monomial, factor in expr.terms.items() if atom in monomial})
         rest = expr - multiples

@@ -21,6 +21,12 @@ class AArch64(Target):
         offset = mode.offset
         return -256 <= offset <= 255 or (unit != 0 and offset % unit == 0 and 0 <= offset // unit <= 4095)
 
+    def can_step_address(self, step: int, is_before: bool, type: Type | None, size: int) -> bool:
+        return -256 <= step <= 255 and size <= 16
+
+    def adds_scaled(self, scale: int) -> bool:
+        return abs(scale).bit_count() == 1
+
     @property
     def widens_narrow_integers(self) -> bool:
         return True

@@ -92,6 +92,9 @@ class AMDGPU(Target):
             return mode.offset == 0
         return fits_signed(mode.offset, 24 if generation >= 12 else 12 if generation == 10 else 13)
 
+    def base_selects_memory(self, space: int) -> bool:
+        return space == self.flat_space
+
     @property
     def register_bits(self) -> int:
         return 32

@@ -59,6 +59,16 @@ class ARM(Target):
             return -255 <= offset <= 4095
         return abs(offset) <= (4095 if size in (1, 4) else 255 if size == 2 else 0)
 
+    def can_step_address(self, step: int, is_before: bool, type: Type | None, size: int) -> bool:
+        if self.instruction_set == THUMB1:
+            return step == size == 4 and not is_before  # ldm and stm
+        if isinstance(type, VectorType):
+            return self._is_legal_offset(step, type, size) or (step == size and not is_before)
+        return not isinstance(type, FloatType) and size <= 4 and abs(step) <= 255
+
+    def adds_scaled(self, scale: int) -> bool:
+        return abs(scale) == 1 or (self.shifts_operands and abs(scale).bit_count() == 1)
+
     @property
     def widens_narrow_integers(self) -> bool:
         return True

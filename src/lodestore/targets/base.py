@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import Final
 
-from lodestore.ir import Access, Call, Function, Type, Value
+from lodestore.ir import Access, Call, Function, Instruction, Type, Value
 from lodestore.ir.accesses import PREFETCH
 
 #: In place of an address space that the target does not have.
@@ -150,6 +150,26 @@ class Target:
     def is_legal_address(self, mode: AddressMode, type: Type | None, size: int, space: int) -> bool:
         """Whether one instruction can access a `type` of `size` bytes at such an address."""
         return not mode.has_symbol and mode.scale == 0 and mode.offset == 0
+
+    def can_step_address(self, step: int, is_before: bool, type: Type | None, size: int) -> bool:
+        """Whether an access can also add `step` to its base register, before using it or after."""
+        return False
+
+    def base_selects_memory(self, space: int) -> bool:
+        """Whether the base register alone decides which memory is meant, so that it must stay within the object."""
+        return False
+
+    def adds_scaled(self, scale: int) -> bool:
+        """Whether one instruction computes `a + scale * b`."""
+        return abs(scale) == 1
+
+    def comparison_cost(self, is_equality: bool, is_with_zero: bool) -> int:
+        """The instructions between a sum and a branch on how it compares."""
+        return 0 if is_equality and is_with_zero and not self.is_gpu else 1
+
+    def folds_load(self, user: Instruction) -> bool:
+        """Whether `user` can take an operand straight from memory."""
+        return False
 
     @property
     def widens_narrow_integers(self) -> bool:

@@ -13,6 +13,9 @@ class MIPS(Target):
     def is_legal_address(self, mode: AddressMode, type: Type | None, size: int, space: int) -> bool:
         return not mode.has_symbol and mode.scale == 0 and fits_signed(mode.offset, 16)
 
+    def comparison_cost(self, is_equality: bool, is_with_zero: bool) -> int:
+        return 0 if is_equality or is_with_zero else 1
+
     @property
     def widens_narrow_integers(self) -> bool:
         return True

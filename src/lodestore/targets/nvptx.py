@@ -84,6 +84,9 @@ class NVPTX(Target):
             return not mode.has_base and mode.scale == 0 and mode.offset == 0
         return mode.scale == 0 and fits_signed(mode.offset, 32)
 
+    def adds_scaled(self, scale: int) -> bool:
+        return True
+
     @property
     def register_bits(self) -> int:
         return 32

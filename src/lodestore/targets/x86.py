@@ -4,13 +4,16 @@ from __future__ import annotations
 
 from typing import Final
 
-from lodestore.ir import Type
+from lodestore.ir import Instruction, Type
 from lodestore.targets.base import AddressMode, Target, fits_signed
 
 # For when only the processor is named, and not its features.
 _AVX_CPUS: Final = (
     *("x86-64-v3", "x86-64-v4", "znver", "sandybridge", "ivybridge", "haswell", "broadwell", "skylake"),
     *("cascadelake", "icelake", "tigerlake", "alderlake", "raptorlake", "meteorlake", "sapphirerapids"),
+)
+_MEMORY_OPERANDS: Final = frozenset(
+    "add sub mul and or xor icmp fadd fsub fmul fdiv fcmp zext sext fpext fptrunc sitofp fptosi".split()
 )
 
 
@@ -25,6 +28,12 @@ class X86(Target):
         if not fits_signed(mode.offset, 32):
             return False
         return mode.scale in (0, 1, 2, 4, 8) or (not mode.has_base and mode.scale in (3, 5, 9))
+
+    def adds_scaled(self, scale: int) -> bool:
+        return scale in (-1, 1, 2, 4, 8)
+
+    def folds_load(self, user: Instruction) -> bool:
+        return user.opcode in _MEMORY_OPERANDS
 
     @property
     def registers(self) -> int:
