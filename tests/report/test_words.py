@@ -75,7 +75,7 @@ def test_every_refusal_has_advice_and_no_words_hold_a_code():
 def test_a_users_pass_may_have_words_or_none():
     assert reasons.word("mine", "too-odd", False, "", "c") == ("left by mine", "too odd", "")
     describe_pass("worded", "stayed odd", left={"too-odd": Left("it is odd", "add one", "add 1")})
-    assert reasons.word("worded", "too-odd", False, "3", "c") == ("stayed odd", "it is odd (3)", "add one")
+    assert reasons.word("worded", "too-odd", False, "3", "c") == ("stayed odd", "it is odd; 3", "add one")
     assert reasons.word("worded", "too-odd", False, "", "python").advice == "add 1"
     with pytest.raises(lodestore.UsageError, match="must be Left"):
         describe_pass("worded", "stayed odd", left={"too-odd": "it is odd"})

@@ -11,7 +11,7 @@ from lodestore.cli import options as common
 from lodestore.collector import PAUSED
 from lodestore.files import parse
 from lodestore.ir import Module, UsageError
-from lodestore.report import explain
+from lodestore.report.explanation import optimize_and_explain
 
 _FORMATS = ("text", "json", "html")
 
@@ -39,7 +39,7 @@ def run(arguments: list[str]) -> int:
     format = options.format or (suffix if suffix in _FORMATS else "text")
     with PAUSED:
         module = _read(options, arguments[end + 1 :])
-        explanation = explain(module, options.passes, options.target, cpu=options.cpu, fuel=options.fuel)
+        explanation = optimize_and_explain(module, options.passes, options.target, options.cpu, options.fuel)
         if options.function:
             explanation.keep_only(options.function)
         if format == "text":

@@ -43,6 +43,12 @@ class Dispatcher(registry.CPUDispatcher):
     def enable_caching(self) -> None:
         self._cache = FunctionCache(self.py_func)
 
+    def explain(self, *arguments: Any) -> Any:
+        """What became of each access and loop: for these arguments or their types, or for all compiled so far."""
+        from lodestore.numba.explaining import explain
+
+        return explain(self, arguments)
+
 
 def decorate(
     stock: Callable[..., Any],

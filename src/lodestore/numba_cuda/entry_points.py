@@ -54,6 +54,12 @@ class Dispatcher(dispatcher.CUDADispatcher):
         dispatcher.CUDADispatcher._get_launch_config_specialization, CUDADispatcher=_new_dispatcher
     )
 
+    def explain(self, *arguments: Any, cc: tuple[int, int] | None = None) -> Any:
+        """What became of each access and loop: for these arguments or their types, or for all compiled so far."""
+        from lodestore.numba_cuda.explaining import explain
+
+        return explain(self, arguments, cc)
+
 
 def _compile_with_fixup(function: Any, signature: Any, **options: Any) -> tuple[Any, Any]:
     library, result = _stock_compile_with_fixup(function, signature, **options)

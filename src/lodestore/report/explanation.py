@@ -26,6 +26,8 @@ class Run(NamedTuple):
 
     before: str
     report: Report
+    #: What to call its functions, where their own names would mean nothing to the reader.
+    label: str = ""
 
 
 def explain(
@@ -39,15 +41,37 @@ def explain(
     """What `optimize` would do with these arguments, and why no more. `module` is left as it is."""
     check_module(module)
     with PAUSED:
-        before = str(module)
-        report = optimize(parse(before, module.path), passes, target, cpu=cpu, fuel=fuel)
-        return Explanation(module.path, [Run(before, report)], Sources())
+        return optimize_and_explain(parse(str(module), module.path), passes, target, cpu, fuel)
+
+
+def optimize_and_explain(
+    module: Module,
+    passes: Sequence[Pass | str] | Pass | str | None,
+    target: Target | str | None,
+    cpu: str,
+    fuel: int | None,
+) -> Explanation:
+    """Changes `module`, which must be just as it was read."""
+    before = str(module)
+    return Explanation(module.path, [Run(before, optimize(module, passes, target, cpu=cpu, fuel=fuel))], Sources())
 
 
 def urgency(access: AccessEntry) -> tuple[bool, int, bool, bool]:
     """Sorts what matters most to the front: the deepest loops, and there what was left over what was done."""
     is_promoted = access.on_stack and not access.spaces_after
     return is_promoted, -access.depth, all(note.applied for note in access.notes), not access.notes
+
+
+def _keep_to_arrays(function: FunctionEntry) -> None:
+    """A Python programmer did not write the accesses to Numba's variables and bookkeeping."""
+    function.notes = [note for note in function.notes if note.at.source]
+    function.accesses = [
+        each for each in function.accesses if each.object and each.instruction.source and not urgency(each)[0]
+    ]
+    for access in function.accesses:
+        access.spaces_after = [access.space] if access.spaces_after else []
+        if access.space == "shared":  # which has no read-only form
+            access.notes = [note for note in access.notes if note.pass_name != "mark-readonly-load"]
 
 
 class Explanation:
@@ -74,10 +98,10 @@ class Explanation:
             if function.name not in kept and "inline" in ran:
                 continue  # its accesses are listed where they were inlined
             if not self.sources.shows_ir:
-                function.accesses = [each for each in function.accesses if each.object and each.instruction.source]
-                function.notes = [note for note in function.notes if note.at.source]
+                _keep_to_arrays(function)
                 if not function.accesses and not function.nests:
                     continue
+            function.source_name = run.label or function.source_name
             function.accesses.sort(key=urgency)
             function.nests.sort(key=lambda nest: -nest.depth)
             self.functions.append(function)

@@ -4,9 +4,10 @@ from __future__ import annotations
 
 import json
 import os
+import re
 from html import escape
 from pathlib import Path
-from typing import Any
+from typing import Any, Final
 
 from lodestore.files import parse
 from lodestore.ir import Function, Module
@@ -14,6 +15,8 @@ from lodestore.report import phrases
 from lodestore.report.explanation import Explanation, Run
 from lodestore.report.model import FunctionEntry, Note, Quote
 from lodestore.report.sources import Sources
+
+_CLUTTER: Final = re.compile(r", !dbg !\d+|(?<=:) +; preds = .*")
 
 
 def render(explanation: Explanation) -> str:
@@ -72,7 +75,7 @@ class _Listings:
 def _rows(function: Function, lines: list[str]) -> dict[int, list[Any]]:
     """By number: the number, the text, and the lines of input IR and of source that it comes from."""
     numbers = range(function.line, function.body_line + function.body.count("\n") + 1)
-    return {number: [number, lines[number - 1].rstrip(), 0, 0] for number in numbers}
+    return {number: [number, _CLUTTER.sub("", lines[number - 1].rstrip()), 0, 0] for number in numbers}
 
 
 def _line_in(function: FunctionEntry, quote: Quote) -> int:
@@ -98,9 +101,10 @@ def _function(function: FunctionEntry, listings: _Listings, explanation: Explana
         return {"at": link(quote), "title": title, "facts": facts, "notes": worded}
 
     untouched = phrases.untouched_nest(explanation)
-    cards = [card(n.header, phrases.nest_title(n), "" if n.notes else untouched, n.notes) for n in function.nests]
+    cards = [card(n.header, phrases.nest_title(n), "", n.notes) for n in function.nests if n.notes]
     cards += [card(a.instruction, a.instruction.about, phrases.facts(a), a.notes) for a in function.accesses]
     cards += [card(note.at, note.at.about, "", [note]) for note in function.notes]
+    cards += [card(n.header, phrases.nest_title(n), untouched, []) for n in function.nests if not n.notes]
     depth = max((access.depth for access in function.accesses), default=0)
     label = f"{function.source_name} ({phrases.counted(len(function.accesses), 'access')}, loop depth {depth})"
     return {"name": function.name, "label": label, "panes": panes, "cards": cards}

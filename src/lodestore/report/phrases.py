@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import os
-from dataclasses import replace
 from typing import TYPE_CHECKING
 
 from lodestore.report import reasons
@@ -24,6 +23,8 @@ def where(quote: Quote) -> str:
 
 
 def overview(explanation: Explanation) -> list[str]:
+    if not explanation.passes and not explanation.sources.shows_ir:
+        return ["no pass ran on it: it has no loop, or is not compiled with optimization"]
     counts = explanation.summary()
     sizes = f"{counted(counts['accesses'], 'access')} in {counted(counts['functions'], 'function')}"
     lines = [
@@ -44,10 +45,14 @@ def facts(access: AccessEntry) -> str:
     parts += ["on the stack"] * access.on_stack + ["read-only"] * access.read_only_after
     parts += [f"loop depth {access.depth}"] * (access.depth > 0)
     if access.stride is not None:
-        parts.append("same address each iteration" if access.stride.bytes == 0 else f"stride {access.stride.text}")
+        parts.append("same address each iteration" if access.stride.bytes == 0 else _stride(access.stride.text))
     if access.thread_stride is not None:
         parts.append(f"{access.thread_stride.text} between threads")
     return ", ".join(parts + ["removed"] * (not access.spaces_after))
+
+
+def _stride(text: str) -> str:
+    return "irregular stride" if text == "irregular" else f"stride {text}"
 
 
 def nest_title(nest: NestEntry) -> str:
@@ -56,8 +61,8 @@ def nest_title(nest: NestEntry) -> str:
 
 def untouched_nest(explanation: Explanation) -> str:
     if not any(reasons.vocabulary(name).on_loops for name in explanation.passes):
-        return "left as it is: none of the passes that ran works on loops"
-    return "left as it is: the loop passes found nothing to gain"
+        return "unchanged, as none of the passes that ran works on loops"
+    return "unchanged, as the loop passes found nothing to gain"
 
 
 def grouped(accesses: list[AccessEntry]) -> list[tuple[AccessEntry, int]]:
@@ -71,5 +76,16 @@ def grouped(accesses: list[AccessEntry]) -> list[tuple[AccessEntry, int]]:
     return list(groups.values())
 
 
+def by_line(groups: list[tuple[AccessEntry, int]]) -> list[list[list[tuple[AccessEntry, int]]]]:
+    """For each line, in order of importance: its accesses, with those together of which the same is said."""
+    lines: dict[object, dict[object, list[tuple[AccessEntry, int]]]] = {}
+    for access, count in groups:
+        source = access.instruction.source
+        line = lines.setdefault((source.file, source.line) if source else access.instruction.ir_line, {})
+        line.setdefault(tuple(map(_gist, access.notes)), []).append((access, count))
+    return [list(line.values()) for line in lines.values()]
+
+
 def _gist(note: Note) -> object:
-    return note.message, note.blocker and replace(note.blocker, ir="", ir_line=0)
+    blocker = note.blocker
+    return note.message, blocker and (blocker.about, blocker.source or blocker.ir_line)

@@ -6,12 +6,12 @@ import ast
 import re
 from typing import Final
 
-from lodestore.ir import Module, Value
+from lodestore.ir import Argument, Call, Function, Module, Value
 from lodestore.report.model import Place
-from lodestore.report.sources import Sources
+from lodestore.report.sources import BUILT_IN, Sources
 
 # Numba passes an array as its fields: the data is the fifth, and then come the shape and the strides.
-_ARGUMENT: Final = re.compile(r'%?"?\barg\.(\w+)((?:\.\d+)*)(?:\.[a-z]\w*)*"?')
+_ARGUMENT: Final = re.compile(r'%"?(?:arg\.)?([^\W\d]\w*)((?:\.\d+)*)(?:\.[a-z]\w*)*"?')
 _FIELDS: Final = {"2": ".size", "3": ".itemsize", "4": "", "5": ".shape[{}]", "6": ".strides[{}]"}
 
 
@@ -29,15 +29,18 @@ class PythonSources(Sources):
         self._subscripts: dict[str, dict[tuple[int, str], list[tuple[str, str]]]] = {}
         self._arguments: set[str] = set()
 
+    def of_function(self, function: Function) -> tuple[str, Place | None]:
+        self._arguments |= {found[1] for each in function.arguments if (found := _ARGUMENT.fullmatch(each.ref))}
+        return super().of_function(function)
+
     def name(self, value: Value, module: Module) -> str:
         """Empty for a value that the program has no name for."""
-        found = _ARGUMENT.fullmatch(value.name)
-        if found is None:
-            return ""
-        self._arguments.add(found[1])
-        return _spell_argument(found)
+        if isinstance(value, Call) and value.callee.name in BUILT_IN:
+            return "cuda." + BUILT_IN[value.callee.name]
+        found = _ARGUMENT.fullmatch(value.ref) if isinstance(value, Argument) else None
+        return "" if found is None or found[1] in ("retptr", "excinfo") else _spell_argument(found)
 
-    def access(self, name: str, kind: str, place: Place | None) -> tuple[str, str]:
+    def access(self, name: str, kind: str, is_pointer: bool, place: Place | None) -> tuple[str, str]:
         if place is None:
             return name, name
         if place.file not in self._subscripts:
@@ -50,7 +53,8 @@ class PythonSources(Sources):
         return name, matching[0][1] if len(set(matching)) == 1 else name
 
     def reword(self, detail: str) -> str:
-        return _ARGUMENT.sub(_spell_argument, detail)
+        detail = detail.replace("is not noalias (__restrict__)", "is written, or may overlap an array that is")
+        return _ARGUMENT.sub(lambda found: _spell_argument(found) if found[1] in self._arguments else "a value", detail)
 
 
 def _find_subscripts(source: str) -> dict[tuple[int, str], list[tuple[str, str]]]:

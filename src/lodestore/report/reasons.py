@@ -74,7 +74,7 @@ def word(pass_name: str, reason: str, applied: bool, detail: str, language: str)
     """A code that has no words, as from a user's pass, is read as words."""
     own, plain = vocabulary(pass_name), reason.replace("-", " ")
     known = [own, *vocabularies().values()]
-    ending = f" ({detail})" if detail else ""
+    ending = f"; {detail}" if detail else ""
     if applied:
         message = next((each.done[reason] for each in known if reason in each.done), f"{plain}, by {pass_name}")
         return Words("done", message + ending, "")

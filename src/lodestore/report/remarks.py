@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterable
+from dataclasses import replace
 from typing import Final
 
 from lodestore.engine import Remark, Report
@@ -118,4 +119,15 @@ def _still_true(access: AccessEntry) -> list[Note]:
         achieved.add(_outcome("mark-readonly-load"))
     achieved -= {_outcome("sroa"), _outcome("early-cse")}  # these can succeed in part
     notes = [note for note in access.notes if note.applied or (access.spaces_after and note.outcome not in achieved)]
-    return sorted(_distinct(notes), key=lambda note: not note.applied)
+    return _merged([note for note in notes if note.applied]) + _distinct(note for note in notes if not note.applied)
+
+
+def _merged(done: list[Note]) -> list[Note]:
+    """Where copies were rewritten in different ways, the details of one are not true of the access."""
+    merged: dict[tuple[str, str], Note] = {}
+    for note in done:
+        first = merged.setdefault((note.pass_name, note.reason), note)
+        if first.message != note.message:
+            plain = reasons.word(note.pass_name, note.reason, True, "", "").message
+            merged[note.pass_name, note.reason] = replace(first, message=plain)
+    return list(merged.values())

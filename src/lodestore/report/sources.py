@@ -2,16 +2,23 @@
 
 from __future__ import annotations
 
+import functools
 import linecache
 import os
 import re
 from typing import Final
 
-from lodestore.ir import Function, Module, Value
+from lodestore.ir import Call, Function, Module, Value
+from lodestore.report.c_expressions import expression_at
 from lodestore.report.model import Place
 
 _LARGEST_SOURCE: Final = 64 << 20
 _DEEPEST_INLINING: Final = 64
+BUILT_IN: Final = {
+    f"llvm.nvvm.read.ptx.sreg.{register}.{axis}": f"{name}.{axis}"
+    for register, name in (("tid", "threadIdx"), ("ntid", "blockDim"), ("ctaid", "blockIdx"), ("nctaid", "gridDim"))
+    for axis in "xyz"
+}
 
 
 class Sources:
@@ -25,6 +32,7 @@ class Sources:
         self._files: dict[str, list[str]] = {}
         self._paths: dict[tuple[Module, str], str] = {}
         self._places: dict[tuple[Module, str], Place | None] = {}
+        self._fields = functools.cache(_fields)
 
     def lines(self, path: str) -> list[str]:
         if path not in self._files:
@@ -47,7 +55,7 @@ class Sources:
             frames: list[tuple[str, dict[str, str]]] = []
             node = location
             while node not in ("", "null") and len(frames) < _DEEPEST_INLINING:
-                fields = module.metadata.fields(node)
+                fields = self._fields(module, node)
                 frames.append((self._path(module, fields.get("scope", "")), fields))
                 node = fields.get("inlinedAt", "")
             places = (self._place(path, fields) for path, fields in frames if path == frames[-1][0])
@@ -76,17 +84,25 @@ class Sources:
     def name(self, value: Value, module: Module) -> str:
         """The variable that holds `value` or lives at it; failing that, its spelling in IR."""
         for record in value.debug_users or []:
-            if record.kind != "label" and (name := module.metadata.fields(record.fields[1]).get("name")):
+            if record.kind != "label" and (name := self._fields(module, record.fields[1]).get("name")):
                 return name
+        if isinstance(value, Call) and value.callee.name in BUILT_IN:
+            return BUILT_IN[value.callee.name]
         return value.ref if value.name.isdigit() or not value.name else value.name
 
-    def access(self, name: str, kind: str, place: Place | None) -> tuple[str, str]:
+    def access(self, name: str, kind: str, is_pointer: bool, place: Place | None) -> tuple[str, str]:
         """The object of an access to `name`, and how the source spells that access."""
-        return name, name
+        if place is None or not place.text:
+            return name, name
+        return name, expression_at(self.lines(place.file)[place.line - 1], place.column, is_pointer) or name
 
     def reword(self, detail: str) -> str:
         """A pass's own words, in the source's terms."""
         return detail
+
+
+def _fields(module: Module, node: str) -> dict[str, str]:
+    return module.metadata.fields(node)
 
 
 def _number(text: str) -> int:

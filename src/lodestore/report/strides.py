@@ -13,6 +13,7 @@ from lodestore.report.model import Stride
 
 _THREAD_NUMBERS: Final = ("llvm.nvvm.read.ptx.sreg.tid.x", "llvm.amdgcn.workitem.id.x")
 _IRREGULAR: Final = "irregular"
+_UNNAMED: Final = "known only at run time"
 
 
 def address_of(access: Access, recurrences: Recurrences) -> Expr | None:
@@ -36,7 +37,8 @@ def thread_stride(address: Expr | None, name: Callable[[Value], str]) -> Stride 
     if any(_may_differ_between_threads(atom) for atom in address.leaves):
         return None
     step = address.substitute({threads[0]: threads[0].expr + 1}) - address
-    return None if threads[0] in step.leaves else _stride(step, name)
+    stride = _stride(step, name)
+    return None if threads[0] in step.leaves or stride.text == _UNNAMED else stride
 
 
 def _is_thread_number(atom: Atom) -> bool:
@@ -54,7 +56,7 @@ def _stride(step: Expr, name: Callable[[Value], str]) -> Stride:
     for atoms, factor in step.terms.items():
         names = sorted(name(atom.value) if atom.value is not None else "" for atom in atoms)
         if not all(names):
-            return Stride(None, "known only at run time")
+            return Stride(None, _UNNAMED)
         terms.append("*".join(names if factor == 1 and names else [str(factor), *names]))
     text = " + ".join(sorted(terms, reverse=True)).replace("+ -", "- ")
     return Stride(None, f"{text} bytes" if len(terms) == 1 else f"({text}) bytes")

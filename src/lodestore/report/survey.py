@@ -13,9 +13,8 @@ from typing import Final
 from lodestore.analysis.addresses import ANY_OBJECT, Addresses
 from lodestore.analysis.loops import Loop
 from lodestore.analysis.recurrences import find_recurrences
-from lodestore.catalog import shipped_names
 from lodestore.engine import Context
-from lodestore.ir import Access, Alloca, Function, Instruction, Load, Module, Value
+from lodestore.ir import Access, Alloca, Function, GlobalVariable, Instruction, Load, Module, Value
 from lodestore.pipeline import optimize
 from lodestore.report import strides
 from lodestore.report.model import AccessEntry, FunctionEntry, NestEntry, Quote
@@ -23,7 +22,7 @@ from lodestore.report.sources import Sources
 from lodestore.targets import Target
 
 # Unoptimized code keeps counters and pointers in stack slots. These bring them out, and leave each loop in place.
-_REVEALING: Final = ("sroa", "fold-constants", "early-cse")
+_REVEALING: Final = ("sroa", "fold-constants")
 # What a front end's own optimizer would have done, where the passes that ran had to do it themselves.
 _REVEALING_IF_RUN: Final = ("fold-ranges", "simplify-cfg", "rotate-loops", "drop-wraparound")
 _ATTACHMENTS: Final = re.compile(r"(?:, align \d+)?(?:, ![\w.]+ !\S+)*$")
@@ -54,10 +53,13 @@ class Survey:
         self.slots: dict[int, list[AccessEntry]] = {}
         self._list_input()
         ran = list(ran)
-        wanted = [*(["inline"] if "inline" in ran else []), *_REVEALING, *[n for n in _REVEALING_IF_RUN if n in ran]]
-        optimize(module, [name for name in wanted if name in shipped_names()], target, remarks=False)
-        for function in module.definitions:
-            self._look_closer(function)
+        first = [*(["inline"] if "inline" in ran else []), *_REVEALING]
+        second = ["early-cse", *[name for name in _REVEALING_IF_RUN if name in ran]]
+        # Numba's arrays have no names until the slots are gone, and repeated loads need theirs before they go too.
+        for names in [first + second] if sources.shows_ir else [first, second]:
+            optimize(module, names, target, remarks=False)
+            for function in module.definitions:
+                self._look_closer(function)
 
     def _list_input(self) -> None:
         for function in self._module.definitions:
@@ -106,7 +108,7 @@ class Survey:
             objects = addresses.objects(addresses.of(origin).anchor)
         place = self._sources.place(self._module, inst.location)
         names = " or ".join(dict.fromkeys(filter(None, [self._name(each, addresses) for each in objects[:3]])))
-        name, spelled = self._sources.access(names, kind, place)
+        name, spelled = self._sources.access(names, kind, access.type is not None and access.type.space >= 0, place)
         quote = Quote(self._input[inst.line][2], inst.line, place, f"{kind} of {spelled}" if spelled else kind)
         entries = self._accesses.setdefault(inst.line, {})
         entry = entries.get((inst.function.name, kind))
@@ -120,6 +122,9 @@ class Survey:
         elif not entry.on_stack:  # a slot that has been split has lost its name
             entry.instruction, entry.object = quote, name
         entry.depth = depth
+        if not self._sources.shows_ir:  # Numba's pointers are all generic, and NVIDIA's compiler resolves them
+            homes = {each.type.space for each in objects if isinstance(each, GlobalVariable)} - {0}
+            entry.space = self._target.space_name(homes.pop()) if len(homes) == 1 else "default"
         return entry
 
     def _name(self, value: Value, addresses: Addresses) -> str:
@@ -148,10 +153,9 @@ class Survey:
     def _header(self, loop: Loop, instructions: list[Instruction]) -> Quote:
         """A latch's branch has the line of the `for`, where the header often has that of the body."""
         candidates = [*[latch.terminator for latch in loop.latches], *instructions]
-        places = list(filter(None, [self._sources.place(self._module, inst.location) for inst in candidates]))
-        place = min((each for each in places if each.file == places[0].file), key=lambda p: p.line, default=None)
-        if places and self._sources.shows_ir:
-            place = places[0]
+        places = filter(None, (self._sources.place(self._module, inst.location) for inst in candidates))
+        # Python has no statement at a loop's end, and none of its loops starts below its body.
+        place = next(places, None) if self._sources.shows_ir else min(places, key=lambda p: p.line, default=None)
         header = loop.header
         return Quote(f"{header.name}:", header.line or header.terminator.line, place)
 

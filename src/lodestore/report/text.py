@@ -48,7 +48,7 @@ class _Writer:
         self._shows_ir = explanation.sources.shows_ir
         self._most = None if limit is None else max(limit // 5, 1)
         self._colored = colored
-        self._advised: set[str] = set()
+        self._last_advice = ""
         self.lines: list[str] = []
 
     def line(self, indent: int, text: str, style: str = "") -> None:
@@ -64,15 +64,16 @@ class _Writer:
             self.line(indent, line, style)
 
     def function(self, function: FunctionEntry, groups: list[tuple[AccessEntry, int]]) -> None:
-        self._advised.clear()
         self.line(0, "")
         place = phrases.where(Quote("", function.ir_line, function.source))
         self.line(0, f"{function.source_name}  ({place}, {phrases.counted(len(function.accesses), 'access')})", "title")
-        for nest in function.nests[: self._most]:
+        remarked = [nest for nest in function.nests if nest.notes]
+        for nest in remarked[: self._most]:
             self._nest(nest)
-        self._more(len(function.nests), "loop")
-        for access, count in groups:
-            self._access(access, count)
+        self._more(len(remarked), "loop")
+        self._untouched([nest for nest in function.nests if not nest.notes])
+        for line in phrases.by_line(groups):
+            self._source_line(line)
         for note in function.notes[: self._most]:
             self.line(0, "")
             self._heading(note.at, note.at.ir if self._shows_ir else "")
@@ -84,9 +85,9 @@ class _Writer:
             self.line(2, f"... and {phrases.counted(total - self._most, 'more ' + noun)}", "quiet")
 
     def _heading(self, quote: Quote, title: str) -> None:
-        self.line(2, f"{phrases.where(quote)}  {title}".rstrip(), "title")
-        if quote.source is not None and quote.source.text:
-            self.line(4, "| " + quote.source.text, "quiet")
+        self.line(2, f"{phrases.where(quote)}  {'' if quote.source is None else quote.source.text}".rstrip(), "title")
+        if title:
+            self.line(4, title)
 
     def _nest(self, nest: NestEntry) -> None:
         self.line(0, "")
@@ -94,30 +95,41 @@ class _Writer:
         for note in nest.notes[: self._most]:
             self._note(note, nest.header)
         self._more(len(nest.notes), "remark")
-        if not nest.notes:
-            self.line(4, phrases.untouched_nest(self._explanation))
 
-    def _access(self, access: AccessEntry, count: int) -> None:
-        quote = access.instruction
+    def _untouched(self, nests: list[NestEntry]) -> None:
+        if nests:
+            places = list(dict.fromkeys(phrases.where(nest.header) for nest in nests))
+            listed = ", ".join(places[: self._most]) + ", ..." * (len(places[: self._most]) < len(places))
+            title = phrases.nest_title(nests[0]) + "," * (nests[0].depth > 1) if len(places) == 1 else "loops"
+            self.line(0, "")
+            self.wrapped(2, f"{title} at {listed}: {phrases.untouched_nest(self._explanation)}")
+
+    def _source_line(self, line: list[list[tuple[AccessEntry, int]]]) -> None:
         self.line(0, "")
-        self._heading(quote, f"{quote.about}{f' ({count} times)' * (count > 1)}: {phrases.facts(access)}")
-        if self._shows_ir:
-            self.line(4, "| " + quote.ir, "quiet")
-        for note in access.notes:
-            self._note(note, quote)
+        self._heading(line[0][0][0].instruction, "")
+        for alike in line:
+            first = alike[0][0]
+            is_blocked = any(note.blocker for note in first.notes)
+            for access, count in alike:
+                quote = access.instruction
+                self.line(4, f"{quote.about}{f' ({count} times)' * (count > 1)}: {phrases.facts(access)}")
+                if self._shows_ir and (is_blocked or quote.source is None or not quote.source.text):
+                    self.line(6, "| " + quote.ir, "quiet")
+            for note in first.notes:
+                self._note(note, first.instruction, {1: "", 2: "both "}.get(len(alike), f"all {len(alike)} "))
 
-    def _note(self, note: Note, subject: Quote) -> None:
+    def _note(self, note: Note, subject: Quote, lead: str = "") -> None:
         elsewhere = phrases.where(note.at) != phrases.where(subject) and note.at.ir_line != subject.ir_line
         place = f" ({phrases.where(note.at)})" if elsewhere and (note.at.source or self._shows_ir) else ""
-        self.wrapped(4, f"{note.outcome}{place}: {note.message}", "done" if note.applied else "left")
+        self.wrapped(6, f"{lead}{note.outcome}{place}: {note.message}", "done" if note.applied else "left")
         blocker = note.blocker
         if blocker is not None and (blocker.source or self._shows_ir):
-            self.line(6, f"in the way: {blocker.about} at {phrases.where(blocker)}")
+            self.line(8, f"in the way: {blocker.about} at {phrases.where(blocker)}")
             text = "" if blocker.source is None else blocker.source.text
             if text and (subject.source is None or text != subject.source.text):
-                self.line(6, "| " + text, "quiet")
+                self.line(8, "| " + text, "quiet")
             if self._shows_ir:
-                self.line(6, "| " + blocker.ir, "quiet")
+                self.line(8, "| " + blocker.ir, "quiet")
         if note.advice:
-            self.wrapped(6, "advice: " + ("as above" if note.advice in self._advised else note.advice))
-            self._advised.add(note.advice)
+            self.wrapped(8, "advice: " + ("as above" if note.advice == self._last_advice else note.advice))
+            self._last_advice = note.advice
