@@ -124,11 +124,14 @@ def generated(seed: int, target: str | None = None) -> Case:
 
 
 def narrow_tree(seed: int, target: str | None = None) -> Case:
-    """All 65,536 inputs run natively; a few are interpreted too, to see poison."""
-    text = narrow.generate(seed)
+    return exhaustive(f"narrow {seed}", narrow.generate(seed), target)
+
+
+def exhaustive(name: str, text: str, target: str | None = None) -> Case:
+    """All 65,536 inputs of a tree run natively; a few are interpreted too, to see poison."""
     expected = defined_runs(text, narrow.TREE, list(product(_EDGE_BYTES, repeat=2)))
-    exhaustive = _prints(cache(lambda: native.run_main(text)), optimize=False)
-    return Case(f"narrow {seed}", text, _all(_valid, exhaustive, _interpreted(narrow.TREE, expected)), target)
+    on_all = _prints(cache(lambda: native.run_main(text)), optimize=False)
+    return Case(name, text, _all(_valid, on_all, _interpreted(narrow.TREE, expected)), target)
 
 
 def csmith_program(seed: int, target: str | None, clang: str, folder: Path) -> Case:

@@ -9,7 +9,7 @@ from harness.generator.emitter import PLATFORMS, Emitter, Unit, Value, constant,
 from harness.generator.expressions import PREDICATES
 
 TREE = "tree"
-_DRIVER = r"""@format = private constant [7 x i8] c"%d %x\0A\00"
+DRIVER = r"""@format = private constant [7 x i8] c"%d %x\0A\00"
 declare i32 @printf(ptr, ...)
 define i32 @main() {
 entry:
@@ -116,6 +116,57 @@ class _Tree(Emitter):
     def select(self, type_: str) -> Value:
         return self.let(type_, f"select {self.test(type_)}, {self.pick(type_)}, {self.pick(type_, 0.4)}")
 
+    def conditional_step(self, type_: str) -> Value:
+        """`if (a >= b) a -= b` or `if (a < b) a++` as a front end leaves them, under any comparison."""
+        a, b = self.pick(type_), self.pick(type_, 0.3)
+        tested = [self.convert(value, "i32") for value in (a, b)] if self.chance(0.3) else [a, b]
+        self.random.shuffle(tested)
+        test = self.let("i1", f"icmp {self.random.choice(PREDICATES)} {tested[0]}, {tested[1].name}")
+        opcode, shape = self.random.choice(("add", "sub", "sub")), self.random.randrange(3)
+        if shape == 0:
+            return self.let(type_, f"select {test}, {self.let(type_, f'{opcode} {a}, {b.name}')}, {a}")
+        choice = f"select {test}, {b}, {type_} 0"
+        step = self.let(type_, choice if shape == 1 else f"{self.random.choice('zs')}ext {test} to {type_}")
+        return self.let(type_, f"{opcode} {a}, {step.name}")
+
+    def feedback(self, type_: str) -> Value:
+        """A step of a CRC."""
+        value, bit = self.pick(type_), constant(type_, 1 << self.random.randrange(width(type_)))
+        if self.chance(0.4):
+            test = self.let("i1", f"icmp {self.random.choice(('slt {}, 0', 'sgt {}, -1')).format(value)}")
+        else:
+            masked = self.let(type_, f"and {value}, {bit.name}")
+            test = self.let("i1", f"icmp {self.random.choice(('eq', 'ne'))} {masked}, 0")
+        shifted = self.let(type_, f"{self.random.choice(('shl', 'lshr'))} {value}, 1")
+        arms = [shifted, self.let(type_, f"xor {shifted}, {self.literal(type_).name}")]
+        self.random.shuffle(arms)
+        return self.let(type_, f"select {test}, {arms[0]}, {arms[1]}")
+
+    def extreme(self, type_: str) -> Value:
+        name = self.random.choice(("umin", "umax", "smin", "smax", "abs"))
+        first, second = self.pick(type_), Value("i1", "false") if name == "abs" else self.pick(type_, 0.5)
+        self.unit.declarations[f"{name}.{type_}"] = f"declare {type_} @llvm.{name}.{type_}({type_}, {second.type})"
+        return self.let(type_, f"call {type_} @llvm.{name}.{type_}({first}, {second})")
+
+    def by_variable(self, type_: str) -> Value:
+        """A shift or a division by an amount from 1 to 3."""
+        opcode = self.random.choice(("shl", "lshr", "ashr", "udiv", "urem", "sdiv", "srem"))
+        amount = self.let(type_, f"or {self.let(type_, f'and {self.pick(type_)}, 3')}, 1")
+        return self.let(type_, f"{opcode} {self.pick(type_, 0.2)}, {amount.name}")
+
+    def guarded(self, type_: str) -> Value:
+        """A value that is made before a branch on its operand, and used on one side only."""
+        value, side, join = self.pick(type_), self.fresh("side"), self.fresh("join")
+        early = self.convert(value, "i32")
+        test = self.let("i1", f"icmp {self.random.choice(PREDICATES)} {value}, {self.literal(type_).name}")
+        other, entry = self.pick("i32", 0.5), self.block
+        self.do(f"br {test}, label %{side}, label %{join}")
+        self.start(side)
+        late = self.let("i32", f"mul {early}, 771")
+        self.do(f"br label %{join}")
+        self.start(join)
+        return self.let("i32", f"phi i32 [ {late.name}, %{side} ], [ {other.name}, %{entry} ]")
+
     def lookup(self, type_: str) -> Value:
         """A table read at a byte index, which a GEP takes as signed."""
         address = self.let("ptr", f"getelementptr i8, ptr getelementptr (i8, ptr @table, i32 128), {self.pick('i8')}")
@@ -142,19 +193,28 @@ class _Tree(Emitter):
 
     def loop(self, type_: str) -> Value:
         """A few rounds on a carried value, under a byte counter that may wrap on its way."""
-        header, done, start = self.fresh("loop"), self.fresh("done"), self.random.choice((0, 0, 126, 254))
+        random, header, done = self.random, self.fresh("loop"), self.fresh("done")
+        start = self.pick("i8") if self.chance(0.3) else constant("i8", random.choice((0, 0, 2, 126, 254)))
+        step, rounds = random.choice((1, 1, -1, -1, 2, -4)), self.let("i8", f"and {self.pick('i8', 0.5)}, 3")
+        way = self.let("i8", f"mul {self.let('i8', f'add {rounds}, 1')}, {step}")
+        limit = self.let("i8", f"add {start}, {way.name}")
+        if start.name[0] != "%" and self.chance(0.6):
+            limit = constant("i8", int(start.name) + step * random.randint(2, 5))
         initial, entry = self.pick(type_, 0.3), self.block
         self.do(f"br label %{header}")
         self.start(header)
         phis = len(self.lines)
         counter, carried = self.keep(Value("i8", self.fresh("%i"))), self.keep(Value(type_, self.fresh("%x")))
-        for _ in range(self.random.randint(1, 3)):
-            following = self.keep(self.random.choice((self.binary, self.binary, self.select))(type_))
-        stepped = self.let("i8", f"add {counter}, 1")
-        more = self.let("i1", f"icmp ne {stepped}, {constant('i8', start + self.random.randint(2, 5)).name}")
+        steps = (self.binary, self.binary, self.binary, self.select, self.conditional_step, self.feedback, self.extreme)
+        for _ in range(random.randint(1, 3)):
+            following = self.keep(random.choice(steps)(type_))
+        stepped = self.let("i8", f"add {counter}, {step}")
+        # An odd step reaches every number, so the loop ends whatever the comparison.
+        order = random.choice(("ne", "ne", random.choice("su") + ("lt" if step > 0 else "gt"))) if step % 2 else "ne"
+        more = self.let("i1", f"icmp {order} {stepped}, {limit.name}")
         self.do(f"br {more}, label %{header}, label %{done}")
         self.lines[phis:phis] = [
-            f"  {counter.name} = phi i8 [ {constant('i8', start).name}, %{entry} ], [ {stepped.name}, %{header} ]",
+            f"  {counter.name} = phi i8 [ {start.name}, %{entry} ], [ {stepped.name}, %{header} ]",
             f"  {carried.name} = phi {type_} [ {initial.name}, %{entry} ], [ {following.name}, %{header} ]",
         ]
         self.start(done)
@@ -167,11 +227,12 @@ def generate(seed: int) -> str:
     tree = _Tree(unit)
     tree.values += [Value("i8", "%a"), Value("i8", "%b")]
     kinds = [tree.binary, tree.select, tree.lookup, tree.scramble, tree.switch, tree.loop]
-    for kind in random.choices(kinds, (12, 3, 1, 1, 1, 1.5), k=random.randint(3, 10)):
+    kinds += [tree.conditional_step, tree.feedback, tree.extreme, tree.by_variable, tree.guarded]
+    for kind in random.choices(kinds, (12, 3, 1, 1, 1, 3, 2, 1, 1, 1, 1), k=random.randint(3, 10)):
         tree.keep(kind(random.choice(tree.types)))
     total = tree.let("i32", f"zext {tree.test(tree.values[-1].type)} to i32")
     for value in [value for value in tree.values[:-1] if not value.used] + tree.values[-1:]:
         scaled = tree.let("i32", f"mul {total}, 65599")
         total = tree.let("i32", f"add {scaled}, {tree.convert(value, 'i32').name}")
     tree.do(f"ret {total}")
-    return unit.text([f"define i32 @{TREE}(i8 zeroext %a, i8 zeroext %b) noinline {{", *tree.lines, "}", _DRIVER])
+    return unit.text([f"define i32 @{TREE}(i8 zeroext %a, i8 zeroext %b) noinline {{", *tree.lines, "}", DRIVER])

@@ -25,10 +25,10 @@ DEFAULT_PIPELINES: Final[dict[str, list[str]]] = {
     "nvptx": _GPU,
     "amdgpu": _GPU,
     "spir": _GPU,
-    "arm": _SCALAR,
+    "arm": [*_SCALAR, "type-promotion"],
     "aarch64": _SCALAR,
     "x86": _SCALAR,
-    "mips": _SCALAR,
+    "mips": [*_SCALAR, "type-promotion"],
     "generic": _SCALAR,
 }
 

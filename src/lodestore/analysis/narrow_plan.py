@@ -9,10 +9,8 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING, Final
 
-from lodestore.analysis import intervals
-from lodestore.analysis.conditions import Condition, implied_by
 from lodestore.analysis.frequency import block_weights
-from lodestore.analysis.intervals import Range
+from lodestore.analysis.narrow_facts import learn_facts
 from lodestore.analysis.narrow_idioms import Counter, find_counter
 from lodestore.analysis.narrow_spans import Arithmetic, extended, fits, predicate_of, read, refined, settle_test
 from lodestore.analysis.narrow_trees import (
@@ -24,17 +22,14 @@ from lodestore.analysis.narrow_trees import (
     SIGN,
     SOURCE,
     TEST,
-    WIDE,
     ZERO,
     Edge,
     Node,
-    Span,
     bits_of,
     natural_forms,
 )
 from lodestore.analysis.ranges import Ranges
-from lodestore.ir import Binary, Block, Cast, Compare, ConstInt, Function, Load, Phi, Select
-from lodestore.ir.flags import NNEG, NSW, NUW
+from lodestore.ir import Binary, Block, Cast, Compare, ConstInt, Function, Load, Phi
 
 if TYPE_CHECKING:
     from lodestore.engine.context import Context
@@ -46,6 +41,8 @@ _MOST_PLACES: Final = 8
 _NEGLIGIBLE: Final = 1 / 40
 # Block weights are guesses, so moving an extension must save this much of it.
 _MARGIN: Final = 0.3
+# A load that extends the sign but takes no offset ties up a register, or an instruction.
+_SIGNED_LOAD: Final = 0.9
 
 
 class Extension:
@@ -82,7 +79,8 @@ class Plan:
         for node in tree:
             if node.kind == SOURCE:
                 forms = natural_forms(node.value) or [ZERO, SIGN]
-                node.form = forms[-1] if any(map(self._needs_sign, node.uses)) else forms[0]
+                is_signed = any(map(self._needs_sign, node.uses)) and not any(map(_needs_zero, node.uses))
+                node.form = forms[-1] if is_signed else forms[0]
             elif node.kind == RECAST and isinstance(node.value, Cast) and node.value.opcode != "trunc":
                 node.span = (0, 1) if node.value.opcode == "zext" else (-1, 0)
         self._settle()
@@ -92,14 +90,7 @@ class Plan:
 
     def learn(self, ranges: Ranges) -> None:
         """Take in what is known, which the back end would not know."""
-        for node in self.tree:
-            if node.is_cyclic or node.kind == SOURCE:
-                node.known = _low_bits(ranges.of(node.value), node.bits)
-            elif node.kind == GIVEN:
-                node.span = ranges.of(node.value).bounds(True)
-            for edge in node.edges:
-                if edge.source is not None:
-                    _learn(edge, edge.source, ranges)
+        learn_facts(self.tree, ranges, self._dominators)
         self._is_promoted = True
         self._settle()
 
@@ -121,6 +112,7 @@ class Plan:
 
     def _try(self, extension: Extension, form: int) -> bool:
         cost = self.cost
+        known = {(one.source, one.bits, one.form) for one in self.extensions}
         node_forms, edge_forms = [node.form for node in self.tree], [edge.form for edge in self._free]
         for edge in extension.edges:
             if self._takes_either_form(edge):
@@ -130,7 +122,8 @@ class Plan:
         for edge in changed:
             if edge.extension != ANY and not self.nodes[edge.user].is_cyclic and self._budget > 0:
                 self._take_back(edge)
-        if cost - self.cost > _MARGIN * extension.cost:
+        added = sum([one.cost for one in self.extensions if (one.source, one.bits, one.form) not in known])
+        if cost - self.cost > _MARGIN * max(added, extension.cost):
             return True
         for node, old in zip(self.tree, node_forms, strict=True):
             node.form = old
@@ -232,11 +225,13 @@ class Plan:
     def _settle_source(self, node: Node) -> None:
         value = node.value
         is_natural = node.form in natural_forms(value)
-        node.span = extended(node.known, node.bits, node.form) if is_natural or self._is_promoted else ANYTHING
+        is_forgotten = isinstance(value, Load) and all(map(_is_blind, node.uses))
+        is_known = self._is_promoted or (is_natural and not is_forgotten)
+        node.span = extended(node.known, node.bits, node.form) if is_known else ANYTHING
         if not is_natural and self._is_promoted:
             self.cost += self.weights[node.block] * self._target.extension_cost(node.bits, node.form == SIGN)
         elif isinstance(value, Load) and node.form == SIGN and not self._target.absorbs_extension("load"):
-            self.cost += self.weights[node.block] / 2
+            self.cost += self.weights[node.block] * _SIGNED_LOAD
 
     def _place(self, extension: Extension) -> None:
         blocks = list(dict.fromkeys([edge.place.block for edge in extension.edges]))
@@ -302,34 +297,14 @@ class Plan:
         return best or home
 
 
+def _needs_zero(edge: Edge) -> bool:
+    return edge.needed == ZERO or edge.user.opcode == "lshr"
+
+
+def _is_blind(edge: Edge) -> bool:
+    """Whether the user takes a load with whatever is in its other bits, so that the back end forgets them."""
+    return edge.is_free and bits_of(edge.user) == bits_of(edge.value) and edge.user.opcode != "lshr"
+
+
 def _cost(extension: Extension) -> float:
     return extension.cost
-
-
-def _low_bits(known: Range, bits: int) -> Range | None:
-    return known if known.bits == bits else intervals.resized("trunc", known, bits, 0)
-
-
-def _conditions(edge: Edge, ranges: Ranges) -> Condition | None:
-    user = edge.user
-    if isinstance(user, Phi):
-        return ranges.conditions.on_edge(edge.place.block, user.block)
-    known = ranges.conditions.at(user)
-    return implied_by(user.condition, edge.index == 1, known) if isinstance(user, Select) else known
-
-
-def _learn(edge: Edge, source: Node, ranges: Ranges) -> None:
-    user, value, conditions = edge.user, edge.value, _conditions(edge, ranges)
-    known = ranges.given(value, conditions)
-    # Any other operand makes the user's result poison.
-    if user.opcode in ("shl", "lshr", "ashr") and edge.index == 1:
-        known = intervals.satisfying(known, "ult", intervals.single(known.bits, known.bits)) or known
-    elif user.flags & NNEG:
-        known = intervals.satisfying(known, "sge", intervals.single(known.bits, 0)) or known
-    edge.known = _low_bits(known, edge.bits) if edge.bits < WIDE else None
-    if source.kind == GIVEN:
-        limits: Span = ranges.given(source.value, conditions).bounds(True)
-        if isinstance(value, Cast) and value.source is source.value and value.flags & (NUW | NSW):
-            promised = intervals.type_bounds(bits_of(value), not value.flags & NUW)
-            limits = max(limits[0], promised[0]), min(limits[1], promised[1])
-        edge.limits = limits

@@ -30,6 +30,12 @@ def extended(known: Range | None, bits: int, form: int) -> Span:
 def refined(span: Span, edge: Edge) -> Span:
     """`span` without the ends that what is known at the edge rules out."""
     low, high = max(span[0], edge.limits[0]), min(span[1], edge.limits[1])
+    source = edge.source
+    for one in edge.sums:
+        assert source is not None
+        left, right = source.edges
+        if fits(left.span, left.bits, one.first) and fits(right.span, right.bits, one.second):
+            low, high = max(low, one.span[0]), min(high, one.span[1])
     known, size = edge.known, 1 << edge.bits
     if known is not None and high - low < 4 * size:
         for first, last in ((known.smin, known.smax), (known.umin, known.umax)):
@@ -112,11 +118,12 @@ def is_answered(test: Node) -> bool:
     return number is not None
 
 
-def settle_test(test: Node, shifts_for_sign: bool) -> None:
+def settle_test(test: Node, is_promoted: bool) -> None:
     edges = test.edges
+    is_plain_switch = len(edges) == 1 and not is_promoted  # which the back end always extends with zeros
     for edge in edges:
-        read(edge, edge.form)
-    if is_answered(test) or (shifts_for_sign and tests_sign(test)):
+        read(edge, ZERO if is_plain_switch else edge.form)
+    if is_answered(test) or (is_promoted and tests_sign(test)):
         return
     form = SIGN if predicate_of(test)[0] == "s" else test.form
     if form == ANY:

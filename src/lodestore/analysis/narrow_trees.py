@@ -55,6 +55,15 @@ _INTRINSICS: Final = {"llvm.umin": ZERO, "llvm.umax": ZERO, "llvm.smin": SIGN, "
 _MASKS: Final = {0xFF: 8, 0xFFFF: 16}
 
 
+class Sum:
+    """The `span` of an `add` or a `sub` whose operands have the forms `first` and `second`."""
+
+    def __init__(self, first: int, second: int, span: Span) -> None:
+        self.first: Final = first
+        self.second: Final = second
+        self.span: Final = span
+
+
 class Edge:
     """Operand `index` of `user`, which reads `bits` bits of `value` in the form `needed`.
 
@@ -75,6 +84,7 @@ class Edge:
         # Planning finds what is known here of the low bits and of the whole register, and picks a form.
         self.known: Range | None = None
         self.limits = ANYTHING
+        self.sums: list[Sum] = []
         self.form = needed
         # These follow: the extension that the form takes (ANY for none), and what the user then reads.
         self.extension = ANY

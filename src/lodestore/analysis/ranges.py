@@ -40,6 +40,7 @@ if TYPE_CHECKING:
 _MOST_CONDITIONS: Final = 24
 _MOST_INCOMING: Final = 16
 _MOST_VALUES: Final = 200
+_MOST_MERGES: Final = 8
 # How often a range may grow before it jumps to the nearest compared value, and before it is given up.
 _FREE_GROWTHS: Final = 2
 _MOST_GROWTHS: Final = 12
@@ -236,14 +237,20 @@ class Ranges:
                 if count > _MOST_GROWTHS * (1 if isinstance(value, Phi) else 3):
                     new, has_guessed = everything(new.bits), True
                 elif old is not None and count > _FREE_GROWTHS and isinstance(value, Phi):
-                    new, has_guessed = _widened(old, new, self._stops(value, inputs[value])), True
+                    new, has_guessed = _widened(old, new, self._stops(value, inputs)), True
                 known[value] = new
                 stale.update(readers.get(value, []))
         return has_guessed
 
-    def _stops(self, phi: Phi, inputs: list[_Input]) -> list[Range]:
-        """What a phi and its inputs are compared with: where its growth is likely to end."""
-        tests = [test for seen in inputs for test in seen.tests + _Input(phi, seen.known).tests]
+    def _stops(self, phi: Phi, inputs: dict[Value, list[_Input]]) -> list[Range]:
+        """What a phi and the values that merge into it are compared with: where its growth is likely to end."""
+        merges: list[Value] = [phi]
+        tests: list[tuple[Value, str, Value]] = []
+        for merge in merges:
+            for seen in inputs.get(merge, []):
+                tests += seen.tests + _Input(phi, seen.known).tests
+                if isinstance(seen.value, (Phi, Select)) and seen.value not in merges and len(merges) < _MOST_MERGES:
+                    merges.append(seen.value)
         return [stop for stop in [self._known.get(other) for _, _, other in tests] if stop is not None]
 
     def _evaluate(self, value: Value, inputs: list[_Input]) -> Range | None:

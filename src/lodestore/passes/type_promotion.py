@@ -14,21 +14,22 @@ from typing import Final
 from lodestore.analysis.accumulators import find_counted_ranges
 from lodestore.analysis.frequency import block_weights
 from lodestore.analysis.intervals import type_bounds
-from lodestore.analysis.loops import Loop
+from lodestore.analysis.loops import Loop, LoopForest
 from lodestore.analysis.narrow_idioms import find_feedback
 from lodestore.analysis.narrow_plan import Plan
 from lodestore.analysis.narrow_trees import MERGE, OPERATION, TEST, WIDE, Node, find_trees, obstacle
 from lodestore.analysis.recurrences import Recurrences, find_recurrences
 from lodestore.engine import Context, function_pass
 from lodestore.ir import I32, Block, Branch, Builder, Compare, ConstInt, Function, Instruction, Select, Value, const_int
+from lodestore.ir.flags import NUW
 from lodestore.rewrite.cleanup import erase_unused
 from lodestore.rewrite.widen import widen
 
 _FEWEST_TO_PROMOTE: Final = 2
 # A rewrite shakes up register allocation. So a tree must save this much for each run of its busiest block,
-_LEAST_GAIN: Final = 0.2
+_LEAST_GAIN: Final = 0.1
 # and the trees of a loop must together save this share of its instructions.
-_LEAST_SHARE: Final = 0.04
+_LEAST_SHARE: Final = 0.02
 _FREE_OPCODES: Final = frozenset(["phi", "trunc", "zext", "sext", "bitcast", "getelementptr"])
 
 
@@ -74,6 +75,23 @@ def _is_unsigned_comparison(node: Node) -> bool:
     return node.kind == TEST and isinstance(node.value, Compare) and node.value.predicate[0] != "s"
 
 
+def _has_variable_stride(tree: list[Node], loops: LoopForest) -> bool:
+    """Whether a phi moves to a bound, without wrapping, by an amount that is fixed in its loop but no constant.
+
+    LLVM promotes that after its strength reduction, which would otherwise keep multiples of the stride in registers.
+    """
+    for node in tree:
+        loop = loops.loop_of(node.block) if node.is_cyclic else None
+        for use in node.uses:
+            step = use.user
+            if loop is not None and step.opcode in ("add", "sub") and step.flags & NUW:
+                stride = step.operands[1 - use.index]
+                is_tested = any(isinstance(user, Compare) and user.predicate[0] == "u" for user in step.users)
+                if is_tested and not isinstance(stride, ConstInt) and not loop.defines(stride):
+                    return True
+    return False
+
+
 def _candidate(tree: list[Node], function: Function, cx: Context) -> _Candidate | None:
     promoted = _promoted(tree)
     if len(promoted) < _FEWEST_TO_PROMOTE:
@@ -81,6 +99,9 @@ def _candidate(tree: list[Node], function: Function, cx: Context) -> _Candidate 
     blocker = obstacle(tree, cx.dominators(function))
     if blocker is not None:
         cx.missed(promoted[0], "no-place-for-cast", blocker)
+        return None
+    if cx.target.promotes_unsigned_trees and _has_variable_stride(tree, cx.loops(function)):
+        cx.missed(promoted[0], "left-to-back-end")
         return None
     plan = Plan(tree, function, cx)
     weights, before = plan.weights, plan.cost

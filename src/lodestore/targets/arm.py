@@ -74,6 +74,10 @@ class ARM(Target):
         return True
 
     @property
+    def promotes_unsigned_trees(self) -> bool:
+        return True
+
+    @property
     def shifts_operands(self) -> bool:
         return self.instruction_set != THUMB1
 

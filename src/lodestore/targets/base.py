@@ -177,6 +177,11 @@ class Target:
         return False
 
     @property
+    def promotes_unsigned_trees(self) -> bool:
+        """Whether LLVM's back end widens narrow arithmetic that cannot wrap and ends in an unsigned comparison."""
+        return False
+
+    @property
     def shifts_operands(self) -> bool:
         """Whether a bitwise instruction can shift one of its operands for free."""
         return False

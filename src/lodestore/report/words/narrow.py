@@ -14,6 +14,7 @@ describe_pass(
         "fewer-extensions": "narrow arithmetic is done at the register's width, which saves extensions",
     },
     left={
+        "left-to-back-end": Left("LLVM's back end widens this loop itself", "nothing needs to change"),
         "no-place-for-cast": Left("there is no place to put a conversion", _WIDER),
         "not-profitable": Left("working at the register's width would not pay", _WIDER),
     },
