@@ -5,12 +5,12 @@ from __future__ import annotations
 from typing import TYPE_CHECKING, Final
 
 from lodestore.analysis.conditions import Condition
-from lodestore.analysis.expressions import POINTER, Atom, Expr, as_expr
+from lodestore.analysis.expressions import MINIMUM, POINTER, ZERO, Atom, Expr, as_expr
 from lodestore.analysis.guards.facts import Needs, Scope, tilt
 from lodestore.analysis.guards.projection import Projection
 from lodestore.analysis.guards.region import Region
 from lodestore.analysis.loops import Loop
-from lodestore.ir import Access, Block, Function, Load, Value
+from lodestore.ir import Access, Binary, Block, Function, Load, Value
 
 if TYPE_CHECKING:
     from lodestore.engine.context import Context
@@ -19,6 +19,7 @@ if TYPE_CHECKING:
 _FARTHEST: Final = 1 << 30
 #: Likewise for an index that is loaded: a table for all 256 bytes is likely to be that long, but no larger one.
 _LARGEST_TABLE: Final = 1 << 12
+_MOST_UNROLLED: Final = 16
 #: No loop that touches memory gets this far: it would take years.
 _MOST_ITERATIONS: Final = 1 << 57
 
@@ -140,10 +141,25 @@ class Guard:
         if found is None or any(abs(bound.constant_term) > farthest for bound in found[0] + found[1]):
             return None
         span = Span(base)
-        span.lows, span.highs = found
+        absence = self._absence(scope, found[0] + found[1])
+        span.lows, span.highs = [low + absence for low in found[0]], [high - absence for high in found[1]]
         span.needs.update(needs)
-        span.atoms.update({atom: None for bound in found[0] + found[1] for atom in bound.leaves})
+        span.atoms.update({atom: None for bound in span.lows + span.highs for atom in bound.leaves})
         return span
+
+    def _absence(self, scope: Scope, bounds: list[Expr]) -> Expr:
+        """Zero if the scope is entered; large if it is the remainder of an unrolled loop, and there is none.
+
+        That would otherwise reach just past its array, and into the next one that the allocator gave out.
+        """
+        for fact in scope.facts:
+            atom = (fact.expr - fact.expr.constant_term).atom
+            if atom is None or fact.needs or self.region.rank(atom) or atom.high - atom.low >= _MOST_UNROLLED:
+                continue
+            is_remainder = isinstance(atom.value, Binary) and atom.value.opcode == "and"
+            if is_remainder and not any(atom in bound.atoms for bound in bounds):
+                return atom.table.operation(MINIMUM, [fact.expr, ZERO], 64, True) * -_FARTHEST
+        return ZERO
 
     def _is_comparable(self, pointer: Value) -> bool:
         space = pointer.type.space
