@@ -76,14 +76,14 @@ def _run(
     found = [module.function(kernel)] if kernel else list(filter(target_for(module).is_kernel, module.definitions))
     if len(found) != 1:
         raise ValueError(f"the module has {len(found)} kernels: name the one to launch")
-    run = Interpreter(module).run(found[0], arguments, _triple(grid), _triple(block), shared_bytes)
+    run = Interpreter(module).run(found[0], arguments, triple(grid), triple(block), shared_bytes)
     for _, allocation in run.buffers:
         if allocation.poison:
             raise Fault(f"poison was stored to {allocation.name}: {allocation.why}")
     return run
 
 
-def _triple(extent: Extent) -> Triple:
+def triple(extent: Extent) -> Triple:
     x, y, z = (*([extent] if isinstance(extent, int) else extent), 1, 1)[:3]
     return x, y, z
 

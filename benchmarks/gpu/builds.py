@@ -53,14 +53,16 @@ def with_lodestore(ir: str, passes: list[str] | None = None) -> str:
 def back_end(ir: str, cpu: str = "") -> str:
     """`opt -O3`, then `llc`."""
     options = ["-mcpu=" + (cpu or re.findall(r'"target-cpu"="(\w+)"', ir)[0])]
-    if "nvptx" in ir:
-        options.append("-mattr=+ptx80")
+    options += ["-mattr=" + version for version in re.findall(r"\+ptx\d+", ir)[:1]]
     optimized = run("opt-22", "-O3", "-S", *options, stdin=ir).stdout
     return run("llc-22", "-O3", *options, stdin=optimized).stdout
 
 
 def nvcc(source: Path, cpu: str = CPUS["nvptx"]) -> str:
-    return run("nvcc", "-O3", f"-arch={cpu}", "-ptx", "-o", "/dev/stdout", source).stdout
+    with tempfile.TemporaryDirectory() as folder:
+        path = Path(folder, "kernel.ptx")
+        run("nvcc", "-O3", f"-arch={cpu}", "-ptx", "-o", path, source)
+        return path.read_text()
 
 
 def assemble(ptx: str, cpu: str = CPUS["nvptx"]) -> str:

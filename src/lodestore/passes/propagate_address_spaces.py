@@ -16,8 +16,9 @@ from lodestore.analysis.spaces.inference import ModuleInference, SpaceMap
 from lodestore.engine import Context, module_pass
 from lodestore.engine.passes import is_optimizable
 from lodestore.ir import Builder, Call, Function, Module
-from lodestore.rewrite.narrowing import Narrowing, after_definition, allow_casts, has_generic_uses
+from lodestore.rewrite.narrowing import Narrowing, allow_casts, has_generic_uses
 from lodestore.rewrite.signatures import can_change_parameters, has_plain_passing, replace_argument, replace_parameter
+from lodestore.rewrite.twins import after_definition
 from lodestore.targets import NO_SPACE
 
 # Address zero is an ordinary one in the narrow spaces, and the result keeps its generic type.

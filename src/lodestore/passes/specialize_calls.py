@@ -18,7 +18,7 @@ from lodestore.analysis.spaces.inference import GLOBAL_CONTENTS, Handover, Modul
 from lodestore.analysis.spaces.origins import ANY_SPACE, spaces_in
 from lodestore.engine import Context, module_pass
 from lodestore.engine.passes import is_optimizable
-from lodestore.ir import VOID, Call, Function, Module, Value
+from lodestore.ir import Call, Function, Module, Type, Value
 from lodestore.ir.names import is_numbered
 from lodestore.rewrite.clone import can_clone, clone_blocks, empty_twin, give_own_subprogram
 from lodestore.rewrite.narrowing import generic_accesses
@@ -66,6 +66,7 @@ class _Specializer:
         self._refused: dict[Call, None] = {}
         self._abandoned: dict[Function, None] = {}
         self._reads_pointers: set[Function] = set()
+        self._stores_pointers: set[Function] = set()
 
     def _can_copy(self, function: Function) -> bool:
         if not self._graph.calls_to(function) or not is_optimizable(function) or is_numbered(function.ref):
@@ -91,13 +92,18 @@ class _Specializer:
             self._cx.missed(call, "out-of-budget", None, f"another copy of {call.callee.ref} would be too much code")
 
     def _find_unresolved(self) -> bool:
-        """Whether any access is still generic. Note who cares what global memory holds."""
+        """Whether any access is still generic. Note who cares what global memory holds, and who stores pointers."""
         graph, flat = self._graph, self._cx.target.flat_space
         found = False
         self._reads_pointers.clear()
         for function in graph.bottom_up():
             if any(callee in self._reads_pointers for callee in graph.callees(function)):
                 self._reads_pointers.add(function)
+            written = [access.type for inst in function.instructions() for access in inst.accesses if access.writes]
+            if any(type is not None and self._can_hold_pointer(type) for type in written) or any(
+                callee in self._stores_pointers for callee in graph.callees(function)
+            ):
+                self._stores_pointers.add(function)
             for access in generic_accesses(function, flat):
                 if self._spaces.space_of(access.pointer) == NO_SPACE:
                     self._reads_pointers.add(function)
@@ -129,7 +135,7 @@ class _Specializer:
         moved = False
         for member, groups in members:
             if self._graph.is_exposed(member):
-                helps = member in self._reads_pointers or self._gives_pointers(member)
+                helps = member in self._reads_pointers or self._may_give_pointers(member)
                 losers = [key for key in groups if helps and any(spaces != ANY_SPACE for _, spaces in key)]
             else:
                 merged: Handover = {}
@@ -158,7 +164,7 @@ class _Specializer:
                 for call in group
                 if call.function not in family and any(map(_is_mixed, self._spaces.handovers[call].values()))
             ]
-            if len(calls) < 2 or self._graph.is_exposed(member) or not self._gives_pointers(member):
+            if len(calls) < 2 or self._graph.is_exposed(member) or not self._may_give_pointers(member):
                 continue
             for call in calls[1:]:
                 if call not in self._separated:
@@ -179,14 +185,13 @@ class _Specializer:
                     moved |= self._move(calls, member, home, family, self._describe(key)) is not None
         return moved
 
-    def _gives_pointers(self, function: Function) -> bool:
-        """Whether it may return an address or store one."""
+    def _may_give_pointers(self, function: Function) -> bool:
+        """Whether it may return an address, or it or a callee may store one."""
+        return function in self._stores_pointers or self._can_hold_pointer(function.signature.result)
+
+    def _can_hold_pointer(self, type: Type) -> bool:
         bits = self._cx.layout.pointer_bits(self._cx.target.flat_space)
-        types = [function.signature.result]
-        for reached in self._graph.reachable_from([function]):
-            accesses = [access for inst in reached.instructions() for access in inst.accesses]
-            types += [access.type for access in accesses if access.writes and access.type is not None]
-        return any(t is not VOID and (t.space >= 0 or t.is_aggregate or t.text == f"i{bits}") for t in types)
+        return type.space >= 0 or type.is_aggregate or type.text == f"i{bits}"
 
     def _describe(self, key: _Key) -> str:
         name = self._cx.target.space_name

@@ -36,10 +36,11 @@ from lodestore.ir import (
 )
 from lodestore.ir import effects as fx
 from lodestore.rewrite.cfg import can_split_edges, ensure_preheader, split_block
+from lodestore.rewrite.cleanup import erase_unused
 from lodestore.rewrite.clone import can_clone
-from lodestore.rewrite.narrowing import Narrowing, after_definition, allow_casts, can_move, generic_accesses
-from lodestore.rewrite.pinning import pin
+from lodestore.rewrite.narrowing import Narrowing, allow_casts, can_move, generic_accesses
 from lodestore.rewrite.regions import fork_region
+from lodestore.rewrite.twins import Twins, after_definition
 from lodestore.targets import NO_SPACE
 
 # The growth budget: copies may add as many instructions as the function had, and this many more.
@@ -78,6 +79,7 @@ class _Versioning:
         self._cx = cx
         self._target = cx.target
         self._room = len(function.instructions()) + _FREE_GROWTH
+        self._unused: list[Value] = []
         self._answers: dict[tuple[Value, int], Value] = {}
         #: The accesses that have been dealt with, one way or the other.
         self._settled: set[tuple[Value, int]] = set()
@@ -88,6 +90,7 @@ class _Versioning:
             tests += 1
         if tests:
             Narrowing(self._function, infer_in_function(self._function, self._target), cx, explain=False).run()
+            erase_unused(self._unused)
 
     def _undecided(self) -> list[Access]:
         """Those in the deepest loops first."""
@@ -143,7 +146,8 @@ class _Versioning:
         return True
 
     def _can_test(self, pointer: Value, spaces: list[int]) -> bool:
-        if self._spaces.may_stray(pointer) or after_definition(pointer) is None:
+        # Typed-pointer IR may have no `freeze`, which the cast of a tested pointer needs.
+        if self._spaces.may_stray(pointer) or after_definition(pointer) is None or self._cx.module.typed_pointers:
             return False
         return all(self._target.space_test(space) for space in spaces)
 
@@ -183,7 +187,8 @@ class _Versioning:
         return run[:length]
 
     def _fork(self, gate: Block, blocks: list[Block], root: Value, order: list[int], tests: list[Value]) -> None:
-        for space, test in zip(order, tests, strict=False):
+        versions: list[tuple[Block, list[Block]]] = []
+        for test in tests:
             mapping: dict[Value, Value] = {}
             copy_gate, gate, joins = fork_region(gate, blocks, test, mapping)
             for original, copy in mapping.items():
@@ -192,12 +197,21 @@ class _Versioning:
             for phi, original in joins:
                 self._spaces.inherit(phi, original)
             self._room -= len(mapping)
-            self._pin(copy_gate, [copy for block in blocks if isinstance(copy := mapping[block], Block)], root, space)
-        self._pin(gate, blocks, root, order[-1])
+            versions.append((copy_gate, [copy for block in blocks if isinstance(copy := mapping[block], Block)]))
+        versions.append((gate, blocks))
+        entering = [self._restrict(version[1], root, space) for version, space in zip(versions, order, strict=True)]
+        twins = Twins(self._spaces, self._cx.dominators(self._function), self._target, tested=True)
+        narrow = [[twins.of(use.value, space) for use in uses] for uses, space in zip(entering, order, strict=True)]
+        for position, space in enumerate(order):
+            builder = Builder(versions[position][0].terminator)
+            for use, twin in zip(entering[position], narrow[position], strict=True):
+                self._unused.append(use.value)
+                use.value = builder.cast("addrspacecast", twin, use.value.type)
+                self._spaces.restrict(use.value, space)
         self._answers.clear()
 
-    def _pin(self, gate: Block, blocks: list[Block], root: Value, space: int) -> None:
-        """Tell the accesses in `blocks` that go through `root` which space it is in."""
+    def _restrict(self, blocks: list[Block], root: Value, space: int) -> list[Use]:
+        """Note that the addresses in `blocks` that come from `root` are in `space`. Returns where they come in."""
         inside = set(blocks)
         pending = [
             access.address
@@ -217,9 +231,7 @@ class _Versioning:
                 seen.add(value)
                 self._spaces.restrict(value, space)
                 pending += [Use(value, i) for i, source in enumerate(value.operands) if source in rebuilt_from(value)]
-        pin(entering, space, gate.terminator)
-        for use in entering:
-            self._spaces.restrict(use.value, space)
+        return entering
 
     def _is_in(self, pointer: Value, space: int) -> Value:
         """Whether `pointer` is in `space`: the phis and selects that chose it, over truth values."""

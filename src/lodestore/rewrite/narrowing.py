@@ -1,41 +1,30 @@
-"""Moving generic pointers, and what uses them, into the address space that they are known to be in.
-
-A pointer's whole chain of getelementptrs, phis and selects is rebuilt in the new space, since LLVM would erase a
-mere pair of casts. Whatever else makes a pointer (a load, a call, an integer) stays, and is cast once.
-"""
+"""Moving the accesses, compares and tests of generic pointers into the space that those are known to be in."""
 
 from __future__ import annotations
 
-from lodestore.analysis.spaces.choices import rebuilt_from
+from lodestore.analysis.spaces.choices import rebuilt_from, root_of
 from lodestore.analysis.spaces.inference import SpaceMap
 from lodestore.engine import Context
 from lodestore.ir import (
     FALSE,
     TRUE,
     Access,
-    Alloca,
     Argument,
     Builder,
     Call,
     Cast,
     Compare,
-    Constant,
-    ConstExpr,
     Function,
     GetElementPtr,
     Instruction,
     Module,
     Phi,
-    Type,
     Undef,
     Value,
-    const_cast,
-    const_gep,
     flags,
-    poison,
-    undef,
 )
 from lodestore.rewrite.cleanup import erase_unused
+from lodestore.rewrite.twins import Twins, cast_source
 from lodestore.targets import NO_SPACE, Target
 
 
@@ -48,8 +37,16 @@ def has_generic_uses(function: Function, flat: int) -> bool:
     return False
 
 
+def is_by_value(pointer: Value) -> bool:
+    """Whether it points into a by-value argument, which the back end finds a place for."""
+    root = root_of(pointer)
+    return isinstance(root, Argument) and root.attributes.has("byval")
+
+
 def generic_accesses(function: Function, flat: int) -> list[Access]:
-    return [access for inst in function.instructions() for access in inst.accesses if access.space == flat]
+    """Those that the back end would leave generic."""
+    accesses = [access for inst in function.instructions() for access in inst.accesses if access.space == flat]
+    return [access for access in accesses if not is_by_value(access.pointer)]
 
 
 def can_move(access: Access, space: int, target: Target) -> bool:
@@ -68,25 +65,6 @@ def allow_casts(module: Module, space: int, target: Target) -> None:
             function.touch()
 
 
-def _cast_source(value: Value) -> Value | None:
-    if isinstance(value, (Cast, ConstExpr)) and value.opcode == "addrspacecast":
-        return value.operands[0]
-    return None
-
-
-def after_definition(value: Value) -> Instruction | None:
-    """The first place where an argument or an instruction can be used; None for an invoke's result."""
-    if isinstance(value, Argument):
-        place: Instruction | None = value.function.entry.first
-    elif isinstance(value, Phi):
-        return value.block.insertion_point
-    else:
-        place = value.next if isinstance(value, Instruction) else None
-    while isinstance(place, Alloca) and not place.operands:
-        place = place.next
-    return place
-
-
 class Narrowing:
     """Rewrites one function. With `explain`, it also says why each access that stays generic does."""
 
@@ -96,7 +74,7 @@ class Narrowing:
         self._cx = cx
         self._target = cx.target
         self._explain = explain and cx.explaining
-        self._twins: dict[tuple[Value, int], Value] = {}
+        self._twins = Twins(spaces, cx.dominators(function), cx.target)
         self._unused: list[Value] = []
 
     def run(self) -> None:
@@ -131,7 +109,7 @@ class Narrowing:
         elif not can_move(access, space, target):
             self._refuse(inst, "no-such-access", f"the target has no such access to {name} memory")
         elif self._cx.attempt(inst, "known-space", f"the pointer is always in {name} memory"):
-            access.set_address(self._narrowed(pointer, space))
+            access.set_address(self._twins.of(pointer, space))
             self._unused.append(pointer)
 
     def _refuse(self, inst: Instruction, reason: str, detail: str) -> None:
@@ -147,6 +125,8 @@ class Narrowing:
                 break
             pointer = unresolved[0]
             seen.add(pointer)
+        if is_by_value(pointer):
+            return
         blocker = pointer if isinstance(pointer, Instruction) else None
         candidates = spaces.candidates(pointer)
         if candidates:
@@ -168,28 +148,28 @@ class Narrowing:
             if compare.predicate not in ("eq", "ne") and self._target.null_address(space) and spaces.may_be_null(side):
                 return
         if self._cx.attempt(compare, "same-space", f"both sides are in {self._target.space_name(space)} memory"):
-            compare.set_operands([self._narrowed(side, space) for side in sides])
+            compare.set_operands([self._twins.of(side, space) for side in sides])
             compare.flags &= ~flags.SAMESIGN
             self._unused += sides
 
     def _comes_narrow(self, pointer: Value) -> bool:
         """Whether using the narrow form lets the generic one die, and is not merely one more cast."""
-        if (pointer, self._spaces.space_of(pointer)) in self._twins and rebuilt_from(pointer):
+        if (pointer, self._spaces.space_of(pointer)) in self._twins.made and rebuilt_from(pointer):
             return True
         while isinstance(pointer, GetElementPtr):
             pointer = pointer.base
         if rebuilt_from(pointer):
-            return any(_cast_source(source) is not None for source in rebuilt_from(pointer)) or (
-                (pointer, self._spaces.space_of(pointer)) in self._twins
+            return any(cast_source(source) is not None for source in rebuilt_from(pointer)) or (
+                (pointer, self._spaces.space_of(pointer)) in self._twins.made
             )
-        return _cast_source(pointer) is not None
+        return cast_source(pointer) is not None
 
     def _drop_cast(self, cast: Cast) -> None:
         pointer, space = cast.source, cast.type.space
         if self._spaces.space_of(pointer) != space or not self._comes_narrow(pointer):
             return
-        if self._twins.get((pointer, space)) is not cast and self._cx.attempt(cast, "round-trip"):
-            narrow = Builder(cast).pointer_cast(self._narrowed(pointer, space), cast.type)
+        if self._twins.made.get((pointer, space)) is not cast and self._cx.attempt(cast, "round-trip"):
+            narrow = Builder(cast).pointer_cast(self._twins.of(pointer, space), cast.type)
             cast.replace_all_uses_with(narrow)
             self._unused.append(cast)
 
@@ -206,60 +186,12 @@ class Narrowing:
             call.replace_all_uses_with(TRUE if asked == space else FALSE)
             self._unused.append(call)
 
-    def _narrowed(self, pointer: Value, space: int) -> Value:
-        """`pointer` in `space`, available wherever `pointer` is."""
-        twins = self._twins
-        phis: list[tuple[Phi, Phi]] = []
-        pending = [pointer]
-        dominators = self._cx.dominators(self._function)
-        while pending:
-            value = pending[-1]
-            if (value, space) in twins:
-                pending.pop()
-            elif isinstance(value, Instruction) and not dominators.is_reachable(value.block):
-                twins[value, space] = undef(value.type.in_space(space))
-            elif isinstance(value, Phi):
-                twin = twins[value, space] = Builder(value).phi(value.type.in_space(space), value.name)
-                twin.location = value.location
-                phis.append((value, twin))
-                # Its inputs may depend on what is waiting, so they go to the back.
-                pending[:0] = value.operands
-            elif missing := [source for source in rebuilt_from(value) if (source, space) not in twins]:
-                pending += missing
-            else:
-                twins[value, space] = self._rebuilt(value, space)
-        for phi, twin in phis:
-            for value, block in phi.incoming:
-                twin.add_incoming(twins[value, space], block)
-        return twins[pointer, space]
-
-    def _rebuilt(self, value: Value, space: int) -> Value:
-        type = value.type.in_space(space)
-        if isinstance(value, Constant):
-            return _narrowed_constant(value, type)
-        if isinstance(value, Instruction) and rebuilt_from(value):
-            operands = [self._twins[v, space] if v.type.space >= 0 else v for v in value.operands]
-            twin = Cast("bitcast", operands[0], type) if isinstance(value, Cast) else value.clone(operands)
-            if isinstance(twin, GetElementPtr) and not twin.flags & flags.INBOUNDS:
-                twin.flags = 0  # the index may be narrower here
-            return Builder(value).insert(twin, value.name)
-        place = after_definition(value)
-        assert place is not None, "inference knows no space for the result of a terminator"
-        builder = Builder(place, value if isinstance(value, Instruction) else None)
-        source = _cast_source(value)
-        if source is not None and source.type.space == space:
-            return builder.pointer_cast(source, type)
-        name = value.name
-        return builder.pointer_cast(
-            value, type, "" if name.isdigit() else name and f"{name}.{self._target.space_name(space)}"
-        )
-
     def _clean_up(self) -> None:
         """Delete the generic chains that nothing needs; serve the rest from the narrow ones, to save registers."""
         rebuilt = [
-            (value, space, twin) for (value, space), twin in self._twins.items() if isinstance(value, Instruction)
+            (value, space, twin) for (value, space), twin in self._twins.made.items() if isinstance(value, Instruction)
         ]
-        chain = {value: None for value, _, _ in rebuilt if rebuilt_from(value) or _cast_source(value) is not None}
+        chain = {value: None for value, _, _ in rebuilt if rebuilt_from(value) or cast_source(value) is not None}
         for value, _, twin in rebuilt:
             if value in chain and not isinstance(twin, Undef):
                 value.move_debug_uses(twin)
@@ -279,7 +211,7 @@ class Narrowing:
             value.set_operands([])
         for value in dead:
             value.erase()
-        erase_unused([*operands, *self._twins.values()])
+        erase_unused([*operands, *self._twins.made.values()])
 
 
 def _needed(chain: dict[Instruction, None]) -> set[Instruction]:
@@ -292,20 +224,3 @@ def _needed(chain: dict[Instruction, None]) -> set[Instruction]:
                 needed.add(operand)
                 pending.append(operand)
     return needed
-
-
-def _narrowed_constant(value: Constant, type: Type) -> Constant:
-    if isinstance(value, Undef):
-        return poison(type) if value.is_poison else undef(type)
-    if isinstance(value, ConstExpr):
-        source = value.operands[0]
-        if value.opcode == "addrspacecast" and source.type.space == type.space:
-            return source if source.type is type else const_cast("bitcast", source, type)
-        if value.opcode == "bitcast" or value.source_type is not None:
-            base = _narrowed_constant(source, source.type.in_space(type.space))
-            if value.source_type is None:
-                return const_cast("bitcast", base, type)
-            kept = value.flags if value.flags & flags.INBOUNDS else 0
-            return const_gep(type, value.source_type, [base, *value.operands[1:]], kept)
-    # This takes in null, whose bits may differ between the spaces.
-    return const_cast("addrspacecast", value, type)

@@ -32,13 +32,17 @@ def addressing_uses(pointer: Value, applies: Callable[[Use], bool]) -> list[Use]
     return found
 
 
-def pin(uses: list[Use], space: int, place: Instruction) -> None:
-    """Pass the pointers in `uses` through `space` and back, just before `place`, which dominates those uses."""
+def pin(uses: list[Use], space: int, place: Instruction, freeze: bool) -> None:
+    """Pass the pointers in `uses` through `space` and back, just before `place`, which dominates those uses.
+
+    `freeze` keeps LLVM from loading through the result any earlier: see `rewrite.twins`.
+    """
     builder = Builder(place)
     pinned: dict[Value, Value] = {}
     for use in uses:
         pointer = use.value
         if pointer not in pinned:
             narrow = builder.cast("addrspacecast", pointer, pointer.type.in_space(space))
+            narrow = builder.unary("freeze", narrow) if freeze else narrow
             pinned[pointer] = builder.cast("addrspacecast", narrow, pointer.type)
         use.value = pinned[pointer]

@@ -110,7 +110,9 @@ class Flow:
         target, transfer = self._target, self.transfer
         type = argument.type
         if type.space < 0:
-            given = transfer.host_bytes if target.can_call_kernels() else HOST_WORD
+            given = HOST_WORD
+            if target.can_call_kernels():  # in OpenCL, an integer argument is not taken to be a buffer's address
+                given = PLAIN if self._follows_calls and not type.is_aggregate else transfer.host_bytes
             return [transfer.from_bytes(given, leaf) for _, leaf in transfer.leaves(type)]
         if argument.attributes.has("byval"):
             return [self._slot(argument, transfer.host_bytes)]
