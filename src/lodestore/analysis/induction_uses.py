@@ -208,7 +208,7 @@ class InductionUses:
     def _bound(self, test: ExitTest) -> None:
         """Add what the accesses before the test prove: that their addresses are defined, and stay in one object."""
         recurrences, block = self._recurrences, test.compare.users[0].block
-        test.most = min(recurrences.facts(self.loop.header).bounds(test.last)[1], (1 << self.families[0].bits) - 1)
+        test.most = recurrences.facts(self.loop.header).bounds(test.last)[1]
         is_whole = recurrences.ends_by_test_alone(self.loop)
         for family in self.families:
             stride = abs(family.step.constant or 0)
