@@ -10,7 +10,7 @@ from typing import Final
 
 from lodestore.analysis.loops import Loop
 from lodestore.engine import Context, function_pass
-from lodestore.ir import Block, Branch, Function
+from lodestore.ir import Block, Branch, Function, Phi
 from lodestore.rewrite.cfg import split_edges
 from lodestore.rewrite.duplicate import Duplicates, obstacle_to_copying
 from lodestore.rewrite.propagate import propagate
@@ -32,6 +32,7 @@ def rotate_loops(function: Function, cx: Context) -> None:
         elif cx.attempt(loop.header.terminator, "rotated"):
             chosen.append((loop, body))
     for loop, body in chosen:
+        _sink_steps(loop)
         if body.use_count > 1:  # an inner loop's header, which must not become this one's too
             loop.add(split_edges([loop.header], body, "body"))
     duplicates = Duplicates(function)
@@ -50,6 +51,18 @@ def _body_after_test(loop: Loop) -> Block | None:
     if any(not loop.contains(successor) for latch in loop.latches for successor in latch.successors):
         return None
     return test.if_true if loop.contains(test.if_true) else test.if_false
+
+
+def _sink_steps(loop: Loop) -> None:
+    """A counter stepped before the test would become two, one lagging behind, which no analysis follows."""
+    if len(loop.latches) != 1:
+        return
+    header = loop.header
+    for inst in header.instructions():
+        if inst.opcode in ("add", "sub") and all(
+            isinstance(user, Phi) and user.parent is header for user in inst.users
+        ):
+            inst.move_before(loop.latches[0].terminator)
 
 
 def _move_hints(loop: Loop) -> None:

@@ -3,7 +3,7 @@
 A branch is known along an edge if the values that the edge gives to phis decide it, or if the same test was
 made just before. That edge then gets its own copy of the block, ending in a jump (jump threading), so every
 path runs the instructions that it ran before. Loop headers are not copied, which keeps loops natural, and
-neither are barriers or other convergent calls.
+neither are barriers or other convergent calls. A `select` on the branch's own condition is known beyond each edge.
 """
 
 from __future__ import annotations
@@ -21,10 +21,13 @@ from lodestore.ir import (
     Cast,
     Compare,
     ConstInt,
+    DominatorTree,
     Function,
     Instruction,
     Phi,
+    Select,
     Switch,
+    Use,
     Value,
     inverse_predicate,
     phis_of,
@@ -54,6 +57,7 @@ def simplify_cfg(function: Function, cx: Context) -> None:
     _remove_unreachable(function, cx)
     _bypass_empty_blocks(function, cx)
     _merge_blocks(function, cx)
+    _settle_selects(function, cx)
 
 
 def _remove_unreachable(function: Function, cx: Context) -> None:
@@ -200,6 +204,34 @@ def _looked_up(predicate: str, left: Value, right: Value, known: Condition | Non
                 return FALSE
         known = known.outer
     return None
+
+
+def _settle_selects(function: Function, cx: Context) -> None:
+    dominators = cx.dominators(function)
+    for select in function.instructions(Select):
+        block = select.parent
+        branch = None if block is None else block.last
+        if block is None or not isinstance(branch, Branch) or branch.condition is not select.condition:
+            continue
+        if branch.if_true is branch.if_false or not dominators.is_reachable(block):
+            continue
+        settled = [
+            (use, value)
+            for target, value in ((branch.if_true, select.if_true), (branch.if_false, select.if_false))
+            for use in select.uses
+            if _follows_edge(use, block, target, dominators)
+        ]
+        if settled and cx.attempt(select, "chosen-by-branch"):
+            for use, value in settled:
+                use.value = value
+            erase_unused([select])
+
+
+def _follows_edge(use: Use, source: Block, target: Block, dominators: DominatorTree) -> bool:
+    place = use.user.blocks[use.index] if isinstance(use.user, Phi) else use.user.block
+    if place is source:
+        return isinstance(use.user, Phi) and use.user.block is target
+    return dominators.edge_dominates(source, target, place)
 
 
 def _jump_target(block: Block) -> Block | None:

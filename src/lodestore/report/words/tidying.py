@@ -52,6 +52,7 @@ describe_pass(
     "branch stayed",
     tidies=True,
     done={
+        "chosen-by-branch": "the branch on the same test says which value is chosen",
         "empty-block": "an empty block is removed",
         "known-branch": "the branch always goes the same way",
         "merged": "two blocks are joined",
