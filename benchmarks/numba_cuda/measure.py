@@ -6,7 +6,7 @@ import numpy as np
 from numba import cuda, void
 
 from benchmarks.numba_cuda import sass
-from harness.cuda_driver import stand_in
+from harness.cuda.driver import stand_in
 from lodestore import numba_cuda
 
 COMPILERS = (cuda, numba_cuda)

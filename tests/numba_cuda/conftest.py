@@ -10,7 +10,7 @@ def driver(monkeypatch):
     """Launches run on the CPU executor."""
     from numba import cuda
 
-    from harness.cuda_driver import stand_in
+    from harness.cuda.driver import stand_in
 
     monkeypatch.setattr(cuda.config, "CUDA_LOW_OCCUPANCY_WARNINGS", False)
     with stand_in() as fake:

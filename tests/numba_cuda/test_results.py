@@ -6,7 +6,7 @@ from numba import cuda
 
 from benchmarks.numba_cuda.kernels import CASES
 from harness import gpu
-from harness.cuda_driver import executable
+from harness.cuda.driver import executable
 from lodestore import numba_cuda
 from tests.numba_cuda.features import SAMPLES
 

@@ -12,7 +12,7 @@ from tests.support import ROOT
 
 SOURCE = ROOT / "src" / "lodestore"
 #: Strings in the passes' code that look like a reason, and are not.
-NOT_REASONS = {"alias-tags", "gen-lto", "numba-cuda"}
+NOT_REASONS = {"alias-tags", "gen-lto", "numba-cuda", "numba-cuda-mlir"}
 HINT = "give these their words with describe_pass, in a file of src/lodestore/report/words/"
 
 

@@ -16,7 +16,11 @@ from typing import Any, Final
 USAGE: Final = "usage: lodestore run SCRIPT [ARGUMENT ...] | -m MODULE [ARGUMENT ...]"
 
 # Ours is imported only after theirs, since a program may configure Numba before it imports it.
-_INTEGRATIONS: Final = {"numba": "lodestore.numba", "numba.cuda": "lodestore.numba_cuda"}
+_INTEGRATIONS: Final = {
+    "numba": "lodestore.numba",
+    "numba.cuda": "lodestore.numba_cuda",
+    "numba_cuda_mlir.cuda": "lodestore.numba_cuda.mlir",
+}
 
 _Action = Callable[[ModuleType], object]
 

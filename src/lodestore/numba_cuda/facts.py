@@ -3,11 +3,15 @@
 from __future__ import annotations
 
 import contextlib
+import re
 from collections.abc import Iterator, Sequence
+from typing import Final
 
-from lodestore.ir import VOID, Binary, Builder, Call, Cast, Function, Module
+from lodestore.ir import VOID, Binary, Builder, Call, Cast, Function, InlineAsm, Module
 from lodestore.numba_cuda.arrays import ArrayParameter
 from lodestore.rewrite.cleanup import erase_unused
+
+_READS_INDEX: Final = re.compile(r'"mov\.u32 \$0, %(n?(?:tid|ctaid)\.[xyz]);", "=r"$')
 
 
 @contextlib.contextmanager
@@ -44,10 +48,22 @@ def shapes_are_not_negative(kernel: Function | None, arrays: Sequence[ArrayParam
 def restore_pointer_arithmetic(function: Function) -> None:
     """Numba adds strides to an array's address as integers, which hides the array that an element is in."""
     for pointer in function.instructions(Cast):
-        total = pointer.source
-        if pointer.opcode == "inttoptr" and isinstance(total, Binary) and total.opcode == "add":
-            address = total.left
-            if isinstance(address, Cast) and address.opcode == "ptrtoint" and address.source.type.space == 0:
-                builder = Builder(pointer)
-                pointer.replace_with(builder.pointer_cast(builder.add_bytes(address.source, total.right), pointer.type))
-                erase_unused([total])
+        if pointer.opcode != "inttoptr" or pointer.parent is None:
+            continue
+        address, offsets = pointer.source, []
+        while isinstance(address, Binary) and address.opcode == "add":
+            offsets.append(address.right)
+            address = address.left
+        if offsets and isinstance(address, Cast) and address.opcode == "ptrtoint" and address.source.type.space == 0:
+            builder, moved = Builder(pointer), address.source
+            for offset in reversed(offsets):
+                moved = builder.add_bytes(moved, offset)
+            pointer.replace_all_uses_with(builder.pointer_cast(moved, pointer.type))
+            erase_unused([pointer])
+
+
+def name_special_registers(function: Function) -> None:
+    """Below sm_100 numba-cuda-mlir reads thread and block indices with assembly, whose range nothing knows."""
+    for call in function.instructions(Call):
+        if isinstance(call.callee, InlineAsm) and (found := _READS_INDEX.search(call.callee.ref)):
+            call.replace_with(Builder(call).intrinsic("llvm.nvvm.read.ptx.sreg." + found[1], [], call.type, []))

@@ -2,7 +2,7 @@
 
 Both versions are compiled with every operation's line in the original IR as its debug location, so that the PTX
 says what became of each. A sum that only the original fuses, or fuses with its other product, is given an
-explicit `llvm.fmuladd`, and the comparison is made again.
+explicit `llvm.fmuladd`, one that the original leaves alone an explicit rounding, and the comparison is made again.
 """
 
 from __future__ import annotations
@@ -12,12 +12,15 @@ from collections import Counter
 from collections.abc import Callable, Iterator
 from typing import Final, NamedTuple
 
-from lodestore.ir import Builder, Instruction, Module, Value, const_float
+from cuda.core import Linker, LinkerOptions, ObjectCode
+
+from lodestore.ir import DOUBLE, FLOAT, Builder, Instruction, Module, Type, Value, const_float
 from lodestore.rewrite.cleanup import erase_unused
 
 #: Compiles IR to PTX, as far as the kernel's own route takes it.
 Compiler = Callable[[str], str]
 
+_ROUNDED_SUMS: Final[dict[Type, str]] = {FLOAT: "llvm.nvvm.add.rn.f", DOUBLE: "llvm.nvvm.add.rn.d"}
 _TAGGED_OPCODES: Final = ("fadd", "fsub", "fmul", "fdiv", "call")
 _TAGGED: Final = re.compile(r'\s+(?:%(?:"[^"]*"|\S+) = )?(?:tail )?(?:fadd|fsub|fmul|fdiv|call) ')
 _DEBUG_INFO: Final = re.compile(
@@ -34,6 +37,15 @@ class Outcome(NamedTuple):
 
     is_fused: bool
     products: tuple[int, ...]
+
+
+_UNFUSED: Final = Outcome(False, ())
+
+
+def linked_ptx(ltoir: bytes, architecture: str) -> str:
+    """What the link-time optimizer makes of a kernel."""
+    options = LinkerOptions(arch=architecture, link_time_optimization=True, ptx=True)
+    return str(Linker(ObjectCode.from_ltoir(ltoir), options=options).link("ptx").code.decode())
 
 
 def tagged(text: str, tags: Iterator[int] | None = None) -> str:
@@ -79,7 +91,8 @@ def outcomes(ptx: str) -> dict[int, Counter[Outcome]]:
                 products[result] = tag
         elif type[0] == "f":
             is_fused = opcode in ("fma", "mad")
-            added = sorted(products[register] for register in operands[2 * is_fused :] if register in products)
+            addends = operands[2:] if is_fused else [] if ".rn" in modifiers else operands
+            added = sorted(products[register] for register in addends if register in products)
             found.setdefault(tag, Counter())[Outcome(is_fused, tuple(added))] += 1
     return found
 
@@ -125,23 +138,26 @@ def _product_in(value: Value) -> Instruction | None:
 
 
 def _pin(total: Instruction, wanted: Counter[Outcome]) -> bool:
-    """Fuse `total` with the one product that the original does not leave apart."""
-    if len(wanted) != 1:
+    """Fuse `total` with the one product that the original does not leave apart, or keep it from being fused."""
+    if len(wanted) != 1 or total.type not in _ROUNDED_SUMS:
         return False
     (outcome,) = wanted
-    candidates = [
-        (side, product)
-        for side, product in enumerate(map(_product_in, total.operands))
-        if product is not None and product.line not in outcome.products
-    ]
-    if not outcome.is_fused or len(candidates) != 1:
-        return False
-    side, product = candidates[0]
     builder = Builder(total)
-    operands = [*product.operands, total.operands[1 - side]]
+    if outcome == _UNFUSED:
+        name, overloads, operands, subtracted = _ROUNDED_SUMS[total.type], [], list(total.operands), 1
+    else:
+        candidates = [
+            (side, product)
+            for side, product in enumerate(map(_product_in, total.operands))
+            if product is not None and product.line not in outcome.products
+        ]
+        if not outcome.is_fused or len(candidates) != 1:
+            return False
+        ((side, product),) = candidates
+        name, overloads, operands = "llvm.fmuladd", [total.type], [*product.operands, total.operands[1 - side]]
+        subtracted = 0 if side else 2
     if total.opcode == "fsub":
-        negated = 0 if side else 2
-        operands[negated] = builder.binary("fsub", const_float(total.type, -0.0), operands[negated])
-    total.replace_with(builder.intrinsic("llvm.fmuladd", [total.type], total.type, operands, total.name))
-    erase_unused([product])
+        operands[subtracted] = builder.binary("fsub", const_float(total.type, -0.0), operands[subtracted])
+    total.replace_all_uses_with(builder.intrinsic(name, overloads, total.type, operands, total.name))
+    erase_unused([total])
     return True

@@ -8,11 +8,11 @@ from typing import Any
 
 from numba.cuda.codegen import CUDACodeLibrary
 from numba.cuda.core.compiler_lock import global_compiler_lock
-from numba.cuda.cudadrv import driver, nvrtc, nvvm
+from numba.cuda.cudadrv import nvrtc, nvvm
 
-from lodestore.engine.runner import PassError
 from lodestore.integration import Optimization, warn_once
 from lodestore.numba_cuda.arrays import ArrayParameter, Disjointness
+from lodestore.numba_cuda.fusion import linked_ptx
 from lodestore.numba_cuda.linking import link
 from lodestore.numba_cuda.optimizer import optimize_nvvm
 
@@ -76,8 +76,6 @@ class Library(CUDACodeLibrary):
             to_ptx = None if self._nvvm_options.get("fastmath") else lambda text: self._to_ptx([text, *apart])
             text = nvvm.llvm_replace(linked)
             done, disjointness = optimize_nvvm(self.name, text, self._arrays, self._no_alias, to_ptx, remarks)
-        except PassError:
-            raise
         except Exception as error:
             warn_once(self.name, error)
             return None, self._stock.llvm_strs, None
@@ -88,9 +86,8 @@ class Library(CUDACodeLibrary):
         is_lto = options.pop("gen-lto", False) is None or self._lto
         if not is_lto or self._entry_name is None:  # linking would discard a device function on its own
             return str(nvvm.compile_ir(sources, **options).decode())
-        linker = driver._Linker(max_registers=self._max_registers, cc=self._cc, lto=True)
-        linker.add_ltoir(nvvm.compile_ir(sources, **options, **{"gen-lto": None}))
-        return str(linker.get_linked_ptx().decode())
+        ltoir = nvvm.compile_ir(sources, **options, **{"gen-lto": None})
+        return linked_ptx(ltoir, "sm_" + "".join(map(str, self._cc)))
 
     def _or_stock(self, compile: Callable[[Any], Any], cc: Any) -> Any:
         try:

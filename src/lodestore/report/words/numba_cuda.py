@@ -9,7 +9,7 @@ describe_pass(
 )
 describe_pass(
     "keep-fusion",
-    "not optimized",
+    "optimized less",
     left={
         "fused-differently": Left(
             "NVIDIA's compiler would fuse other multiplications and additions, which changes the last bits",

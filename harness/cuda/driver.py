@@ -29,8 +29,12 @@ def _view(array, **_):
 
 
 def executable(library):
-    """The library's IR as one module. The executor fuses nothing in stock's IR, so it must fuse nothing in ours."""
-    module = lodestore.parse(nvvm.llvm_replace(link(library.llvm_strs)[0]))
+    return unfused(nvvm.llvm_replace(link(library.llvm_strs)[0]))
+
+
+def unfused(text):
+    """The executor fuses nothing in stock's IR, so it must fuse nothing in ours."""
+    module = lodestore.parse(text)
     for call in [call for function in module.definitions for call in function.instructions(Call)]:
         if call.intrinsic == "llvm.fmuladd":
             builder, (left, right, addend) = Builder(call), call.arguments

@@ -1,0 +1,1 @@
+"""Checking `lodestore.numba_cuda` without a GPU: `python -m harness.cuda --help`."""
