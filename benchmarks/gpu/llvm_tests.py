@@ -1,4 +1,4 @@
-"""`python -m benchmarks.gpu.llvm_tests FOLDER`: generic accesses left in LLVM's own tests, beside `opt-22`."""
+"""`python -m benchmarks.gpu.llvm_tests FOLDER`: generic accesses left in LLVM's and Intel's own tests."""
 
 import re
 import sys
@@ -39,9 +39,26 @@ def measure_all(folder: Path) -> dict[Path, Counts]:
     return {path: counts for path in files_of(folder, "InferAddressSpaces") if (counts := measure(path)) is not None}
 
 
+def measure_intel(folder: Path) -> dict[Path, tuple[int, int]]:
+    """Before and after the default pipeline, in the tests of Intel's graphics compiler."""
+    results = {}
+    for path in files_of(folder, "IGC"):
+        module = lodestore.load(path)
+        before = _generic_for("spir", module)
+        lodestore.optimize(module, target="spir", verify=True, remarks=False)
+        results[path] = before, _generic_for("spir", module)
+    return results
+
+
 def main() -> None:
     folder = Path(sys.argv[1])
     print_results(measure_all(folder), folder)
+    if intel := measure_intel(folder):
+        for path, (before, after) in intel.items():
+            if after:
+                print(f"{path.relative_to(folder)}: {before} before, {after} after lodestore")
+        before, after = map(sum, zip(*intel.values(), strict=True))
+        print(f"in Intel's {len(intel)} files: {before} before, {after} after lodestore")
 
 
 if __name__ == "__main__":

@@ -19,7 +19,7 @@ _GPU: Final = [
     # another is free to go once the outer one has.
     *("specialize-calls", "promote-arguments", "sroa", "promote-arguments", "sroa"),
     *("propagate-address-spaces", "version-address-spaces", "infer-address-spaces"),
-    *("mark-readonly-load", "early-cse"),
+    *("version-kernels", "version-loops", "promote-scalars", "mark-readonly-load", "early-cse"),
 ]
 DEFAULT_PIPELINES: Final[dict[str, list[str]]] = {
     "nvptx": _GPU,

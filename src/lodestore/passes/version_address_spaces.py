@@ -35,12 +35,12 @@ from lodestore.ir import (
     Value,
 )
 from lodestore.ir import effects as fx
-from lodestore.rewrite.cfg import can_split_edges, ensure_preheader, split_block
+from lodestore.rewrite.cfg import can_split_edges, ensure_preheader, split_block, split_edges
 from lodestore.rewrite.cleanup import erase_unused
 from lodestore.rewrite.clone import can_clone
 from lodestore.rewrite.narrowing import Narrowing, allow_casts, can_move, generic_accesses
-from lodestore.rewrite.regions import fork_region
 from lodestore.rewrite.twins import Twins, after_definition
+from lodestore.rewrite.versions import add_fallback
 from lodestore.targets import NO_SPACE
 
 # The growth budget: copies may add as many instructions as the function had, and this many more.
@@ -189,15 +189,18 @@ class _Versioning:
     def _fork(self, gate: Block, blocks: list[Block], root: Value, order: list[int], tests: list[Value]) -> None:
         versions: list[tuple[Block, list[Block]]] = []
         for test in tests:
-            mapping: dict[Value, Value] = {}
-            copy_gate, gate, joins = fork_region(gate, blocks, test, mapping)
+            blocks = [split_edges([gate], gate.successors[0], "known"), *blocks]
+            pointers = [inst for block in blocks for inst in block.instructions() if inst.type.space >= 0]
+            phis = set(self._function.instructions(Phi))
+            mapping = add_fallback(gate, blocks, test)
             for original, copy in mapping.items():
                 self._spaces.inherit(copy, original)
                 self._settled.update([(copy, index) for index in (0, 1) if (original, index) in self._settled])
-            for phi, original in joins:
-                self._spaces.inherit(phi, original)
+            self._spaces.inherit_into_new_phis(pointers, phis)
             self._room -= len(mapping)
-            versions.append((copy_gate, [copy for block in blocks if isinstance(copy := mapping[block], Block)]))
+            versions.append((blocks[0], blocks[1:]))
+            gate, *blocks = [copy for block in blocks if isinstance(copy := mapping[block], Block)]
+            gate.name = "otherwise"
         versions.append((gate, blocks))
         entering = [self._restrict(version[1], root, space) for version, space in zip(versions, order, strict=True)]
         twins = Twins(self._spaces, self._cx.dominators(self._function), self._target, tested=True)

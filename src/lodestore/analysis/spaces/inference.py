@@ -8,7 +8,7 @@ from lodestore.analysis.call_graph import CallGraph
 from lodestore.analysis.readers import is_followed, pointer_sources
 from lodestore.analysis.spaces.flow import Flow
 from lodestore.analysis.spaces.origins import ANY_SPACE, NULL, STRAY, Origin, space_bit, spaces_in
-from lodestore.ir import Call, Constant, Function, GlobalVariable, Module, Value
+from lodestore.ir import Call, Constant, Function, GlobalVariable, Instruction, Module, Phi, Value
 from lodestore.targets import NO_SPACE, Target
 
 #: What a call hands over: the spaces for each `(argument, leaf, *offsets that lead from it to a stored pointer)`.
@@ -68,6 +68,16 @@ class SpaceMap:
     def inherit(self, new: Value, old: Value) -> None:
         """Note that `new` takes only values that `old` could."""
         self._facts[new] = self._facts.get(old, -1)
+
+    def inherit_into_new_phis(self, originals: list[Instruction], known: set[Phi]) -> None:
+        """The phis that are not among `known` each join one of `originals` with its copy."""
+        pending: list[Instruction] = originals.copy()
+        while pending:
+            value = pending.pop()
+            for user in value.users:
+                if isinstance(user, Phi) and user not in known and user not in self._facts:
+                    self.inherit(user, value)
+                    pending.append(user)
 
     def restrict(self, pointer: Value, space: int) -> None:
         """Note that `pointer` is in `space`."""
