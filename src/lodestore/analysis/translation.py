@@ -162,7 +162,7 @@ class Translator:
                 return []
             if isinstance(value, Binary):
                 return operands if value.opcode in ("lshr", "udiv") else []
-            if value.type.space < 0 and _extreme(value):
+            if value.type.space < 0 and extreme_predicate(value):
                 return operands[1:] if isinstance(value, Select) else operands[:2]
         return []
 
@@ -184,7 +184,7 @@ class Translator:
             return self._cast(value, value.opcode, value.operands[0], value.flags, block)
         if isinstance(value, Binary):
             return self._arithmetic(value)
-        predicate = _extreme(value)
+        predicate = extreme_predicate(value)
         kind = MAXIMUM if predicate[1] == "g" else MINIMUM
         return self._operation(
             kind, [self._seen_from(one, block).residue for one in self._inputs(value)], value, predicate[0] == "s"
@@ -306,7 +306,7 @@ def _is_small(readings: Readings) -> bool:
     return True
 
 
-def _extreme(value: Value) -> str:
+def extreme_predicate(value: Value) -> str:
     """For a minimum or maximum, the predicate by which the chosen operand beats the other."""
     if isinstance(value, Call):
         return EXTREMES.get(value.intrinsic, "")

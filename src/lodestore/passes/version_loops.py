@@ -115,9 +115,9 @@ def _summary(plan: Plan) -> tuple[str, str]:
 
 def _specialize(plan: Plan) -> None:
     unused: list[Value] = []
-    for select, side in plan.choices:
-        select.replace_all_uses_with(select.if_true if side else select.if_false)
-        unused.append(select)
+    for choice, index in plan.choices:
+        choice.replace_all_uses_with(choice.operands[index])
+        unused.append(choice)
     for stride, size in plan.strides.items():
         _substitute(stride, size, plan.loop)
     for block, target in plan.ways:

@@ -10,7 +10,7 @@ from lodestore.analysis.guards.facts import Needs, Scope, tilt
 from lodestore.analysis.guards.projection import Projection
 from lodestore.analysis.guards.region import Region
 from lodestore.analysis.loops import Loop
-from lodestore.ir import Access, Binary, Block, Function, Load, Value
+from lodestore.ir import Access, Binary, Block, Function, Instruction, Load, Value
 
 if TYPE_CHECKING:
     from lodestore.engine.context import Context
@@ -105,6 +105,15 @@ class Guard:
         self.needs.update(needs)
         return True
 
+    def require_equal(self, inst: Instruction, value: Value) -> bool:
+        """Make sure that an integer instruction always gives `value`."""
+        projection, scope = self.projection, self.projection.scope(inst.block)
+        needs: Needs = {}
+        if projection.number(inst, scope, needs) != projection.number(value, scope, needs):
+            return False
+        self.needs.update(needs)
+        return True
+
     def expect_work(self, block: Block) -> None:
         """Require the least sizes with which `block` runs at all. They decide among many of a span's bounds."""
         projection, scope = self.projection, self.projection.scope(block)
@@ -116,13 +125,13 @@ class Guard:
     def address(self, access: Access, needs: Needs) -> Expr:
         """The plain address of an access. It adds to `needs` instead of the guard's."""
         projection = self.projection
-        return projection.plain(projection.recurrences.of(access.pointer), projection.scope(access.inst.block), needs)
+        return projection.plain(projection.recurrences.of(access.pointer), projection.scope(access.inst), needs)
 
     def span(self, access: Access) -> Span | None:
         """All that `access` touches. The guard is not changed until the span is given to `separate`."""
         needs: Needs = {}
         address = self.address(access, needs)
-        base, scope = address.origin, self.projection.scope(access.inst.block)
+        base, scope = address.origin, self.projection.scope(access.inst)
         if base is None or not self.region.is_fixed(base) or not self._is_comparable(base):
             return None
         size, length = access.size, access.length
@@ -138,7 +147,7 @@ class Guard:
             if any(isinstance(atom.value, Load) for atom in self.region.variables(address))
             else _FARTHEST
         )
-        if found is None or any(abs(bound.constant_term) > farthest for bound in found[0] + found[1]):
+        if found is None or any(abs(n) > farthest for bound in found[0] + found[1] for n in bound.terms.values()):
             return None
         span = Span(base)
         absence = self._absence(scope, found[0] + found[1])

@@ -16,7 +16,20 @@ from lodestore.analysis.guards.sizes import Tests
 from lodestore.analysis.guards.strides import likely_unit_strides
 from lodestore.analysis.guards.weights import Weights
 from lodestore.analysis.loops import Loop
-from lodestore.ir import Access, Block, Branch, Compare, ConstInt, Function, Instruction, Select, Value, const_int
+from lodestore.analysis.translation import extreme_predicate
+from lodestore.ir import (
+    Access,
+    Block,
+    Branch,
+    Compare,
+    ConstInt,
+    Function,
+    Instruction,
+    IntType,
+    Select,
+    Value,
+    const_int,
+)
 from lodestore.ir import effects as fx
 
 if TYPE_CHECKING:
@@ -24,6 +37,7 @@ if TYPE_CHECKING:
 
 # What is saved each time, in instructions. Those that also let a loop be vectorized count for more.
 _WRAPAROUND: Final = 3
+_CLAMP: Final = 2
 _ERROR_TEST: Final = 2
 _UNIT_STRIDE: Final = 2
 _KEPT_ACCESS: Final = 3
@@ -42,8 +56,8 @@ class Plan:
         for each in self.loops:
             self.loops.extend(each.children)
         self.guard: Final = Guard(function, cx, loop)
-        #: Where the guard passes: the side that each select takes, where each branch goes, and what strides are.
-        self.choices: Final[list[tuple[Select, bool]]] = []
+        #: Where the guard passes: the operand that each choice gives, where each branch goes, and what strides are.
+        self.choices: Final[list[tuple[Instruction, int]]] = []
         self.ways: Final[list[tuple[Block, Block]]] = []
         self.strides: Final[dict[Value, Value]] = {}
         self.vouched: Final[Vouched] = set()
@@ -56,6 +70,8 @@ class Plan:
         self._leans_on_rows = False
         instructions = self.guard.region.instructions
         for inst in instructions:
+            if self._decide_extreme(inst):
+                continue
             if isinstance(inst, Select):
                 self._decide_select(inst)
             elif isinstance(inst, Branch) and inst.condition is not None:
@@ -82,8 +98,20 @@ class Plan:
     def _save(self, inst: Instruction, amount: int) -> None:
         self._gain += amount * self._weights.of(inst.block)
 
+    def _decide_extreme(self, inst: Instruction) -> bool:
+        """A minimum or maximum, such as the clamp of a slice."""
+        if not isinstance(inst.type, IntType) or inst.type.bits > 64 or not extreme_predicate(inst):
+            return False
+        if not self.guard.region.is_fixed(inst):
+            for index in (1, 2) if isinstance(inst, Select) else (0, 1):
+                if self.guard.require_equal(inst, inst.operands[index]):
+                    self.choices.append((inst, index))
+                    self._save(inst, _CLAMP)
+                    break
+        return True
+
     def _decide_select(self, select: Select) -> None:
-        """The wraparound of a negative index, and the clamps of a slice."""
+        """Above all, the wraparound of a negative index."""
         test, guard = select.condition, self.guard
         if not isinstance(test, Compare) or test.opcode != "icmp" or test.type.scalar is not test.type:
             return
@@ -92,7 +120,7 @@ class Plan:
         is_sign_test = test.predicate == "slt" and isinstance(test.right, ConstInt) and test.right.is_zero
         for side in (False, True):
             if guard.require_all(implied_by(test, side), select.block, assume=is_sign_test and not side):
-                self.choices.append((select, side))
+                self.choices.append((select, 1 if side else 2))
                 guard.projection.settled[select] = select.if_true if side else select.if_false
                 self._save(select, _WRAPAROUND)
                 return

@@ -27,7 +27,7 @@ from lodestore.analysis.guards.facts import Fact, Needs, Scope, is_plausible, sp
 from lodestore.analysis.guards.region import Region
 from lodestore.analysis.loops import Loop
 from lodestore.analysis.recurrences import Recurrences, find_recurrences
-from lodestore.ir import I32, Block, Call, Function, IntType, Phi, Select, Value
+from lodestore.ir import I32, Block, Call, Function, Instruction, IntType, Phi, Select, Value
 
 if TYPE_CHECKING:
     from lodestore.engine.context import Context
@@ -72,10 +72,10 @@ class Projection:
         facts = self.scope(self.region.blocks[0]).facts
         return [fact.expr for fact in facts if not fact.needs and not self.region.variables(fact.expr)]
 
-    def scope(self, block: Block) -> Scope:
-        """What is known whenever `block` runs."""
+    def scope(self, place: Block | Instruction) -> Scope:
+        """What is known whenever `place` is reached."""
         missing: list[Condition] = []
-        condition = self.recurrences.ranges.conditions.at(block)
+        condition = self.recurrences.ranges.conditions.at(place)
         while condition is not None and condition not in self._scopes and len(missing) < _MOST_CONDITIONS:
             missing.append(condition)
             condition = condition.outer
@@ -155,11 +155,24 @@ class Projection:
         if atom.kind == QUOTIENT:
             return None
         left, right = self._operand(atom, 0, scope, needs), self._operand(atom, 1, scope, needs)
-        if self.holds(left - right, scope, needs, assume=False):
-            return left if atom.kind == MAXIMUM else right
-        if self.holds(right - left, scope, needs, assume=False):
-            return right if atom.kind == MAXIMUM else left
+        for decide in (self._is_certain, self._is_usual):
+            for greater, lesser in ((left, right), (right, left)):
+                if decide(greater - lesser, scope, needs):
+                    return greater if atom.kind == MAXIMUM else lesser
         return None
+
+    def _is_certain(self, expr: Expr, scope: Scope, needs: Needs) -> bool:
+        return self.holds(expr, scope, needs, assume=False)
+
+    def _is_usual(self, expr: Expr, scope: Scope, needs: Needs) -> bool:
+        """Whether a varying `expr` is not negative given only that sizes are not, as with the clamps of a slice."""
+        own: Needs = {}
+        if not self.region.variables(expr) or not self.holds(expr, scope, own):
+            return False
+        if any((tilt(need) <= 0 and need.constant_term < _BEYOND_SIZES) or need.constant_term < -1 for need, _ in own):
+            return False
+        needs.update(own)
+        return True
 
     def _operand(self, atom: Atom, index: int, scope: Scope, needs: Needs) -> Expr:
         return self.plain(atom.table.wrap(atom.operands[index], atom.bits, atom.signed), scope, needs)
@@ -246,7 +259,7 @@ class Projection:
         if abs(gap.constant_term) >= _BEYOND_SIZES:
             return gap.constant_term > 0
         fewer = len(self.region.variables(other)) - len(self.region.variables(low))
-        return (fewer or gap.constant or sum(gap.terms.values()) - gap.constant_term) > 0
+        return (fewer or sum(factor * _BEYOND_SIZES ** len(term) for term, factor in gap.terms.items())) > 0
 
     def _inherent(self, variable: Atom, scope: Scope) -> list[Fact]:
         own, value = variable.expr, variable.value

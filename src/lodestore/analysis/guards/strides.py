@@ -30,13 +30,14 @@ def likely_unit_strides(function: Function, guard: Guard, accesses: list[Access]
                     continue
                 if positions[stride] > positions[last[origin][0] if origin in last else origin]:
                     last[origin] = (stride, size)
-    return {
-        stride: size
-        for origin, (stride, size) in last.items()
-        if origin not in dense
-        and (positions[stride] - positions[origin]) % 2 == 0
-        and _is_descriptor(function, positions[origin], positions[stride])
-    }
+    found: dict[Value, int] = {}
+    for origin, (last_stride, size) in last.items():
+        distance = positions[last_stride] - positions[origin]
+        # Where another index steps by elements, only the slice of a vector has a unit stride as well.
+        is_likely = distance == 2 and size > 1 if origin in dense else distance % 2 == 0
+        if is_likely and _is_descriptor(function, positions[origin], positions[last_stride]):
+            found[last_stride] = size
+    return found
 
 
 def _is_descriptor(function: Function, address: int, stride: int) -> bool:
