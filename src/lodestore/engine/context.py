@@ -70,7 +70,7 @@ class Context:
 
 
 def _dominators(function: Function, cx: Context) -> DominatorTree:
-    return DominatorTree(function)
+    return function.first_dominators or DominatorTree(function)
 
 
 def _loops(function: Function, cx: Context) -> LoopForest:

@@ -78,6 +78,10 @@ class Call(Instruction):
         return callee if isinstance(callee, Function) and callee.signature is self.signature else None
 
     @property
+    def is_terminator(self) -> bool:
+        return self.opcode != "call"
+
+    @property
     def destinations(self) -> list[Block]:
         """For an invoke, the normal block and then the landing pad."""
         return [operand for operand in self.operands if isinstance(operand, Block)]

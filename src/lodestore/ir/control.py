@@ -12,15 +12,40 @@ from lodestore.ir.instruction import Instruction
 from lodestore.ir.types import VOID, Type
 from lodestore.ir.values import Value
 
+_WIDE_PHI: Final = 64
+_SPECIAL_TERMINATORS: Final = frozenset("indirectbr resume catchswitch catchret cleanupret".split())
+
 
 class Phi(Instruction):
     """`operands[i]` comes from `blocks[i]`. There is one entry for each edge, so a block may repeat."""
 
-    __slots__ = ("blocks",)
+    __slots__ = ("_places", "blocks")
 
     def __init__(self, type: Type, values: list[Value], blocks: list[Block], flags: int = 0) -> None:
         super().__init__("phi", type, values, flags)
         self.blocks = blocks
+        # Where each value was when last looked for, so that replacing all of a wide phi's is not quadratic.
+        self._places: dict[Value, list[int]] | None = None
+
+    def exchange(self, old: Value, new: Value) -> None:
+        operands = self.operands
+        if len(operands) < _WIDE_PHI:
+            super().exchange(old, new)
+            return
+        places = self._places
+        known = None if places is None else places.get(old)
+        if places is None or not known or known[-1] >= len(operands) or operands[known[-1]] is not old:
+            places = self._places = {}
+            for index, value in enumerate(operands):
+                places.setdefault(value, []).append(index)
+            known = places[old]
+        index = known.pop()
+        operands[index] = new
+        places.setdefault(new, []).append(index)
+
+    def dismantle(self) -> None:
+        super().dismantle()
+        self._places = None
 
     @property
     def incoming(self) -> list[tuple[Value, Block]]:
@@ -69,7 +94,15 @@ def phis_of(block: Block) -> list[Phi]:
     return phis
 
 
-class Branch(Instruction):
+class Terminator(Instruction):
+    __slots__ = ()
+
+    @property
+    def is_terminator(self) -> bool:
+        return True
+
+
+class Branch(Terminator):
     """`operands` are the target alone, or the condition and the targets for true and for false."""
 
     __slots__ = ()
@@ -94,7 +127,7 @@ class Branch(Instruction):
         return Branch(operands)
 
 
-class Switch(Instruction):
+class Switch(Terminator):
     """`operands` are the condition, the default block, and then each case's constant and block."""
 
     __slots__ = ()
@@ -119,7 +152,7 @@ class Switch(Instruction):
         return Switch(operands)
 
 
-class Return(Instruction):
+class Return(Terminator):
     __slots__ = ()
 
     def __init__(self, value: Value | None) -> None:
@@ -133,7 +166,7 @@ class Return(Instruction):
         return Return(operands[0] if operands else None)
 
 
-class Unreachable(Instruction):
+class Unreachable(Terminator):
     __slots__ = ()
 
     def __init__(self) -> None:
@@ -151,6 +184,10 @@ class Special(Instruction):
     def __init__(self, opcode: str, type: Type, operands: list[Value], pieces: list[str]) -> None:
         super().__init__(opcode, type, operands)
         self.pieces: Final = pieces
+
+    @property
+    def is_terminator(self) -> bool:
+        return self.opcode in _SPECIAL_TERMINATORS
 
     @property
     def effects(self) -> int:

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from typing import Final
+
 from lodestore.ir.block import Block
 from lodestore.ir.calls import Call
 from lodestore.ir.control import Phi
@@ -20,7 +22,7 @@ class _Node:
         "enter",
         "idom",
         "number",
-        "predecessors",
+        "others",
         "semi",
         "size",
         "unvisited",
@@ -33,8 +35,10 @@ class _Node:
         self.ancestor = parent
         self.semi = number
         self.best = number
-        self.predecessors: list[_Node] = []
-        self.unvisited = block.successors
+        # The predecessors besides the one from which the search came.
+        self.others: list[_Node] | None = None
+        # How many of the terminator's operands the search has yet to look at.
+        self.unvisited = 0 if block.last is None else len(block.last.operands)
         self.children: list[Block] = []
         self.depth = 0
         # A node dominates those whose `enter` lies in [enter, enter + size).
@@ -42,27 +46,38 @@ class _Node:
         self.size = 1
 
 
+_NO_NODES: Final[list[_Node]] = []
+
+
 class DominatorTree:
     """A snapshot of a function's blocks and edges. Unreachable blocks are dominated by every block."""
 
     def __init__(self, function: Function) -> None:
+        self._entry = function.entry
         root = _Node(function.entry, 0, None)
         self._nodes: dict[Block, _Node] = {root.block: root}
         preorder = [root]
         postorder: list[_Node] = []
-        stack = [root]
-        while stack:
-            node = stack[-1]
+        current: _Node | None = root
+        while current is not None:
+            node = current
             if not node.unvisited:
-                postorder.append(stack.pop())
+                postorder.append(node)
+                current = node.ancestor
                 continue
-            block = node.unvisited.pop()
+            node.unvisited -= 1
+            block = node.block.terminator.operands[node.unvisited]
+            if not isinstance(block, Block):
+                continue
             successor = self._nodes.get(block)
             if successor is None:
-                successor = self._nodes[block] = _Node(block, len(preorder), node)
-                preorder.append(successor)
-                stack.append(successor)
-            successor.predecessors.append(node)
+                current = self._nodes[block] = _Node(block, len(preorder), node)
+                preorder.append(current)
+            elif successor.others is None:
+                successor.others = [node]
+            else:
+                successor.others.append(node)
+        root.others = None
         _find_immediate_dominators(preorder)
         for node in postorder:
             if node.idom is not None:
@@ -128,11 +143,11 @@ class DominatorTree:
         if not isinstance(value, Instruction):
             return True
         home, block = value.block, at.block
-        if value.opcode == "invoke" and isinstance(value, Call):
+        if isinstance(value, Call) and value.opcode == "invoke":
             return self.edge_dominates(home, value.destinations[0], block)
         if home is block:
             return value.comes_before(at) or not self.is_reachable(block)
-        return self.dominates(home, block)
+        return home is self._entry or self.dominates(home, block)
 
     def reaches_operand(self, value: Value, user: Instruction, index: int) -> bool:
         """Whether `value` could be operand `index` of `user`; a phi uses it at the end of an edge."""
@@ -146,7 +161,9 @@ def _find_immediate_dominators(preorder: list[_Node]) -> None:
     path: list[_Node] = []
     for number in range(len(preorder) - 1, 0, -1):
         node = preorder[number]
-        for predecessor in node.predecessors:
+        node.semi = node.idom.number if node.idom is not None else number
+        others, node.others = node.others, None  # or they would form cycles, which only the collector frees
+        for predecessor in others or _NO_NODES:
             # Compress the path up to the nodes that are not linked yet, which are those numbered lower.
             top = predecessor
             while top.number > number and top.ancestor is not None and top.ancestor.number > number:

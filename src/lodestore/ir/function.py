@@ -16,6 +16,7 @@ from lodestore.ir.types import FunctionType, Type, function_type
 from lodestore.ir.values import Value, local_ref
 
 if TYPE_CHECKING:
+    from lodestore.ir.dominators import DominatorTree
     from lodestore.ir.module import Module
 
 _I = TypeVar("_I", bound=Instruction)
@@ -54,6 +55,7 @@ class Function(GlobalValue):
         "body_line",
         "convention",
         "edge_version",
+        "first_dominators",
         "intrinsic",
         "qualifiers",
         "result_attributes",
@@ -79,6 +81,8 @@ class Function(GlobalValue):
         #: These count every change, and the changes to blocks and edges, so analyses know when they are stale.
         self.version = 0
         self.edge_version = 0
+        #: The tree that checking a lazily read body took, until an edge changes.
+        self.first_dominators: DominatorTree | None = None
         # The input after the opening brace, and the line on which it starts.
         self.body = ""
         self.body_line = 0
@@ -100,6 +104,7 @@ class Function(GlobalValue):
     def note_edges_changed(self) -> None:
         self.version += 1
         self.edge_version += 1
+        self.first_dominators = None
 
     @property
     def blocks(self) -> list[Block]:
@@ -115,6 +120,7 @@ class Function(GlobalValue):
 
     def forget_blocks(self) -> None:
         """Throw the body's objects away. Undoing their cycles frees them now, with no help from the collector."""
+        self.first_dominators = None
         for argument in self.arguments:
             argument.forget_users()
         for block in self._blocks:

@@ -19,9 +19,6 @@ if TYPE_CHECKING:
     from lodestore.ir.function import Function
 
 NO_ATTACHMENTS: Final[dict[str, str]] = {}
-TERMINATORS: Final = frozenset(
-    "br switch ret unreachable indirectbr invoke callbr resume catchswitch catchret cleanupret".split()
-)
 #: The instructions that must come first after a block's phis.
 PADS: Final = frozenset(["landingpad", "catchswitch", "catchpad", "cleanuppad"])
 
@@ -122,7 +119,7 @@ class Instruction(Value):
 
     @property
     def is_terminator(self) -> bool:
-        return self.opcode in TERMINATORS
+        return False
 
     @property
     def is_removable(self) -> bool:
@@ -157,6 +154,14 @@ class Instruction(Value):
         for index in range(len(self.operands)):
             if self.operands[index] is old:
                 self.set_operand(index, new)
+
+    def exchange(self, old: Value, new: Value) -> None:
+        """Put `new` in one of the places of `old`. Use lists are the caller's to mend."""
+        operands = self.operands
+        index = 0
+        while operands[index] is not old:
+            index += 1
+        operands[index] = new
 
     def set_operands(self, operands: list[Value]) -> None:
         for operand in self.operands:

@@ -7,7 +7,7 @@ from typing import Final
 
 PLAIN_NAME: Final = re.compile(r"[-a-zA-Z$._][-a-zA-Z$._0-9]*")
 # Shared by all functions, which saves a string for each instruction.
-_NUMBERED: Final = [f"%{number}" for number in range(1024)]
+_NUMBERED: Final = [f"%{number}" for number in range(4096)]
 _ESCAPE: Final = re.compile(rb"\\([0-9a-fA-F]{2}|\\)")
 
 

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
 from typing import Final
 
 from lodestore.ir.constants import ConstExpr, ConstInt, splat_element
@@ -35,11 +34,11 @@ def gep_offset(value: Value, layout: DataLayout) -> Offset | None:
     if isinstance(value, GetElementPtr):
         return _offset(value.source_type, value.operands, value.flags, layout)
     if isinstance(value, ConstExpr) and value.source_type is not None:
-        return _offset(value.source_type, value.operands, value.flags, layout)
+        return _offset(value.source_type, list(value.operands), value.flags, layout)
     return None
 
 
-def _offset(type: Type, operands: Sequence[Value], flags: int, layout: DataLayout) -> Offset | None:
+def _offset(type: Type, operands: list[Value], flags: int, layout: DataLayout) -> Offset | None:
     if not layout.is_sized(type):
         return None
     constant = 0

@@ -169,7 +169,7 @@ def gep_step(type: Type, index: Value) -> Type:
     raise InvalidIRError(f"getelementptr index '{index.ref}' selects nothing in type '{type}'")
 
 
-def gep_result_type(source_type: Type, operands: Sequence[Value]) -> Type:
+def gep_result_type(source_type: Type, operands: list[Value]) -> Type:
     result = operands[0].type
     pointer = result.scalar
     if not isinstance(pointer, PointerType):

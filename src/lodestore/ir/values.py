@@ -141,16 +141,9 @@ class Value:
             return
         users = self._current_users()
         self._users = []
-        previous: Instruction | None = None
         for user in users:
-            if user is previous:
-                continue
-            previous = user
-            operands = user.operands
-            for index in range(len(operands)):
-                if operands[index] is self:
-                    operands[index] = new
-                    new.add_user(user)
+            user.exchange(self, new)
+            new.add_user(user)
             user.touch()
         self.move_debug_uses(new)
 

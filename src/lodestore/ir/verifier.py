@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from lodestore.ir.block import Block
 from lodestore.ir.calls import Call
-from lodestore.ir.control import Phi
+from lodestore.ir.control import Phi, Special
 from lodestore.ir.dominators import DominatorTree
 from lodestore.ir.errors import InvalidIRError
 from lodestore.ir.function import Argument, Function
@@ -35,20 +35,20 @@ def verify(unit: Module | Function) -> None:
             raise InvalidIRError(f"in {function.ref}: {violation.rule}\n  {violation.inst}")
 
 
-def find_violation(function: Function) -> Violation | None:
+def find_violation(function: Function, dominators: DominatorTree | None = None) -> Violation | None:
     """The first broken rule in a function whose blocks are not empty."""
     if not function.blocks:
         return None
     if function.entry.use_count:
         return Violation(function.entry.users[0], "the entry block cannot be branched to")
-    dominators = DominatorTree(function)
+    dominators = dominators or DominatorTree(function)
     for block in function.blocks:
         inst = block.first
         while inst is not None:
             try:
                 check_types(inst)
                 _check_place(inst, block)
-                _check_dominance(inst, block, dominators)
+                _check_dominance(inst, dominators)
             except InvalidIRError as error:
                 return Violation(inst, str(error))
             inst = inst.next
@@ -59,7 +59,8 @@ def _check_place(inst: Instruction, block: Block) -> None:
     if inst.is_terminator != (inst.next is None):
         raise InvalidIRError("a block must end with its only terminator")
     previous = inst.previous
-    if previous is not None and not isinstance(previous, Phi) and (isinstance(inst, Phi) or inst.opcode in PADS):
+    must_be_first = isinstance(inst, Phi) or (isinstance(inst, Special) and inst.opcode in PADS)
+    if must_be_first and previous is not None and not isinstance(previous, Phi):
         raise InvalidIRError(f"only phis may come before '{inst.opcode}' in its block")
     if isinstance(inst, Phi) and not (isinstance(previous, Phi) and len(inst.blocks) < 3 and _alike(inst, previous)):
         _check_entries(inst, block)
@@ -70,8 +71,13 @@ def _alike(phi: Phi, checked: Phi) -> bool:
 
 
 def _check_entries(phi: Phi, block: Block) -> None:
+    predecessors, sources = block.predecessors, phi.blocks
+    if len(predecessors) == 2 == len(sources) and sources[0] is not sources[1]:
+        same = 0 if sources[0] is predecessors[0] else 1
+        if sources[0] is predecessors[same] and sources[1] is predecessors[1 - same]:
+            return
     edges: dict[Block, int] = {}
-    for predecessor in block.predecessors:
+    for predecessor in predecessors:
         edges[predecessor] = edges.get(predecessor, 0) + 1
     values: dict[Block, Value] = {}
     for index, source in enumerate(phi.blocks):
@@ -84,15 +90,11 @@ def _check_entries(phi: Phi, block: Block) -> None:
         raise InvalidIRError("a phi must have one entry for each edge into its block")
 
 
-def _check_dominance(inst: Instruction, block: Block, dominators: DominatorTree) -> None:
-    operands = inst.operands
-    for index in range(len(operands)):
-        operand = operands[index]
-        if isinstance(operand, Instruction):
-            if operand is inst.previous and not isinstance(inst, Phi):
-                continue
-            if not dominators.reaches_operand(operand, inst, index) and not _is_wrapped(inst, index):
-                raise InvalidIRError(f"'{operand.ref or operand}' is not defined on every path to this use")
+def _check_dominance(inst: Instruction, dominators: DominatorTree) -> None:
+    for index, operand in enumerate(inst.operands):
+        is_plain = operand is inst.previous and not isinstance(inst, Phi)
+        if not is_plain and not dominators.reaches_operand(operand, inst, index) and not _is_wrapped(inst, index):
+            raise InvalidIRError(f"'{operand.ref or operand}' is not defined on every path to this use")
 
 
 def _is_wrapped(inst: Instruction, index: int) -> bool:

@@ -21,6 +21,17 @@ from lodestore.ir.values import local_ref
 from lodestore.rewrite.simplify import simplify_phi
 
 
+def _outermost(block: Block, headers: dict[Block, Block]) -> Block:
+    last = block
+    while last in headers:
+        last = headers[last]
+    while block is not last:
+        above = headers[block]
+        headers[block] = last
+        block = above
+    return last
+
+
 class SSABuilder:
     """Serves any number of variables, as long as the function's edges stay as they are."""
 
@@ -33,18 +44,26 @@ class SSABuilder:
         return Variable(self, type, name)
 
     def frontiers(self) -> dict[Block, list[Block]]:
-        """For each block, the joins at which its dominance ends."""
+        """For each block, the joins at which its dominance ends, less some that follow from the others.
+
+        What is in a loop header's frontier is left out for the blocks that lead back to it. Otherwise a deep
+        nest would take quadratic space.
+        """
         if self._frontiers is not None:
             return self._frontiers
         frontiers: dict[Block, list[Block]] = {}
         dominators = self.dominators
-        for join in dominators.order:
+        headers: dict[Block, Block] = {}
+        for join in reversed(dominators.order):
             if join.use_count < 2:
                 continue
             top = dominators.immediate_dominator(join)
             for predecessor in join.predecessors:
                 block = predecessor if dominators.is_reachable(predecessor) else None
+                is_back_edge = block is not None and dominators.dominates(join, block)
                 while block is not None and block is not top:
+                    if headers:
+                        block = _outermost(block, headers)
                     frontier = frontiers.get(block)
                     if frontier is None:
                         frontiers[block] = [join]
@@ -52,6 +71,8 @@ class SSABuilder:
                         break
                     else:
                         frontier.append(join)
+                    if is_back_edge and block is not join:
+                        headers[block] = join
                     block = dominators.immediate_dominator(block)
         self._frontiers = frontiers
         return frontiers

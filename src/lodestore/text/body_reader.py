@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from lodestore.ir.block import Block
 from lodestore.ir.debug import DebugRecord
+from lodestore.ir.dominators import DominatorTree
 from lodestore.ir.errors import InvalidIRError
 from lodestore.ir.function import Function
 from lodestore.ir.instruction import Instruction
@@ -72,7 +73,8 @@ class BodyReader(InstructionReader):
             raise ParseError(ends[-1], "expected '}'")
         for ref, index in self.pending.items():
             raise ParseError(index, f"'{ref}' is never defined")
-        violation = find_violation(function)
+        function.first_dominators = DominatorTree(function)
+        violation = find_violation(function, function.first_dominators)
         if violation is not None:
             raise ParseError(0 if starts is None else starts[violation.inst], violation.rule)
         self.start([])

@@ -214,7 +214,7 @@ class ConstantReader(TypeReader):
             operands.append(self.typed_constant())
         self.position += 1
         try:
-            type = gep_result_type(source_type, operands)
+            type = gep_result_type(source_type, list(operands))
         except InvalidIRError as error:
             raise ParseError(start, str(error)) from None
         if ranged:

@@ -2,27 +2,30 @@
 
 from __future__ import annotations
 
+from typing import Final
+
 from lodestore.ir.calls import Call
 from lodestore.ir.constants import spell_typed
-from lodestore.ir.control import Phi, Special, Switch
+from lodestore.ir.control import Branch, Phi, Special, Switch
 from lodestore.ir.debug import VALUE_SLOT, DebugRecord
 from lodestore.ir.flags import spell_flags
-from lodestore.ir.instruction import Instruction
+from lodestore.ir.instruction import NO_ATTACHMENTS, Instruction
 from lodestore.ir.memory import Alloca, Atomicity, AtomicRMW, CmpXchg, Fence, Load, MemoryInstruction, Store
 from lodestore.ir.names import escape
 from lodestore.ir.operations import Binary, Cast, Compare, ExtractValue, GetElementPtr, InsertValue
 from lodestore.ir.types import METADATA, VOID
 from lodestore.ir.values import Value
 
+_ALIGNMENTS: Final = [f", align {align}" if align else "" for align in range(17)]
 
-def spell_instruction(inst: Instruction) -> str:
-    text = _operation(inst)
-    if inst.type is not VOID:
-        text = f"{inst.ref} = {text}"
+
+def spell_instruction(inst: Instruction, indent: str = "") -> str:
+    text = f"{indent}{_operation(inst)}" if inst.type is VOID else f"{indent}{inst.ref} = {_operation(inst)}"
     if inst.location:
         text = f"{text}, !dbg {inst.location}"
-    for kind, node in inst.attached.items():
-        text = f"{text}, !{kind} {node}"
+    if inst.attached is not NO_ATTACHMENTS:
+        for kind, node in inst.attached.items():
+            text = f"{text}, !{kind} {node}"
     return text
 
 
@@ -44,7 +47,17 @@ def words(*parts: str) -> str:
 
 
 def _typed(values: list[Value]) -> str:
-    return ", ".join(spell_typed(values))
+    if not 0 < len(values) <= 3:
+        return ", ".join(spell_typed(values))
+    # One string for the usual few is twice as fast as joining.
+    a = values[0]
+    if len(values) == 1:
+        return f"{a.type.text} {a.ref}"
+    b = values[1]
+    if len(values) == 2:
+        return f"{a.type.text} {a.ref}, {b.type.text} {b.ref}"
+    c = values[2]
+    return f"{a.type.text} {a.ref}, {b.type.text} {b.ref}, {c.type.text} {c.ref}"
 
 
 def _operation(inst: Instruction) -> str:
@@ -53,7 +66,9 @@ def _operation(inst: Instruction) -> str:
         return _memory(inst)
     if isinstance(inst, Call):
         return _call(inst)
-    head = inst.opcode + spell_flags(inst.flags)
+    if isinstance(inst, Branch):
+        return f"br {_typed(operands)}"
+    head = inst.opcode + spell_flags(inst.flags) if inst.flags else inst.opcode
     if isinstance(inst, GetElementPtr):
         return f"{head} {inst.source_type.text}, {_typed(operands)}"
     if isinstance(inst, Binary):
@@ -100,7 +115,7 @@ def _memory(inst: MemoryInstruction) -> str:
         head = f"{head} {inst.type.text},"
     elif isinstance(inst, AtomicRMW):
         head = f"{head} {inst.operation}"
-    align = f", align {inst.align}" if inst.align else ""
+    align = _ALIGNMENTS[inst.align] if inst.align < len(_ALIGNMENTS) else f", align {inst.align}"
     return f"{head} {_typed(inst.operands)}{_atomicity(inst.atomicity)}{align}"
 
 

@@ -42,10 +42,21 @@ _UPDATES: Final = frozenset(
 )
 
 
+class _AttachmentSet:
+    """Few sets of attachments differ, once the debug location is left out, so instructions share them."""
+
+    __slots__ = ("attached", "larger")
+
+    def __init__(self, attached: dict[str, str]) -> None:
+        self.attached: Final = attached
+        #: The sets with one more, by its kind and its node.
+        self.larger: Final[dict[str, dict[str, _AttachmentSet]]] = {}
+
+
 class InstructionReader(CallReader):
     def __init__(self, module: Module) -> None:
         super().__init__(module)
-        self._attachment_sets: dict[str, dict[str, str]] = {"": NO_ATTACHMENTS}
+        self._no_attachments = _AttachmentSet(NO_ATTACHMENTS)
 
     def instruction(self) -> Instruction:
         inst = self._operation()
@@ -264,22 +275,27 @@ class InstructionReader(CallReader):
         return Switch(operands)
 
     def _attachments(self, inst: Instruction) -> None:
-        # Few sets of attachments differ, once the debug location is left out, so instructions share them.
-        key = ""
+        found = self._no_attachments
         while self.accept(","):
             kind = self.tokens[self.position]
+            if kind == "!dbg":
+                self.position += 1
+                inst.location = self.metadata_node()
+            else:
+                found = self._one_more(found, kind)
+        inst.attached = found.attached
+
+    def _one_more(self, found: _AttachmentSet, kind: str) -> _AttachmentSet:
+        by_node = found.larger.get(kind)
+        if by_node is None:
             if not kind.startswith("!") or len(kind) < 2 or "!" in kind[1:]:
                 raise self.expected("the name of a metadata attachment")
-            self.position += 1
-            node = self.metadata_node()
-            if kind == "!dbg":
-                inst.location = node
-            elif "\0" in node:
+            by_node = found.larger[kind] = {}
+        self.position += 1
+        node = self.metadata_node()
+        larger = by_node.get(node)
+        if larger is None:
+            if "\0" in node:
                 raise ParseError(self.position - 1, "metadata cannot hold a zero byte")
-            else:
-                key = f"{key}\0{kind[1:]}\0{node}"
-        attached = self._attachment_sets.get(key)
-        if attached is None:
-            parts = key.split("\0")
-            attached = self._attachment_sets[key] = dict(zip(parts[1::2], parts[2::2], strict=True))
-        inst.attached = attached
+            larger = by_node[node] = _AttachmentSet({**found.attached, kind[1:]: node})
+        return larger

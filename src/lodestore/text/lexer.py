@@ -79,7 +79,9 @@ def tokenize_lines(text: str) -> tuple[list[str], list[int]]:
     """
     spaced = "".join(_NEEDLESS_QUOTES.split(text)) if '"' in text else text
     for mark in _PUNCTUATION:
-        spaced = spaced.replace(mark, f" {mark} ")
+        # Finding is many times faster than replacing. The last character is a body's closing brace.
+        if spaced.find(mark, 0, -1) >= 0:
+            spaced = spaced.replace(mark, f" {mark} ")
     tokens: list[str] = []
     ends: list[int] = []
     lines = text.split("\n") if '"' in spaced else []

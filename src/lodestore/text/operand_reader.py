@@ -75,7 +75,7 @@ class OperandReader(AttributeReader):
         self.locals[ref] = value
         # Not `replace_all_uses_with`, which would count as a change to the text.
         for user in placeholder.users:
-            user.operands[user.operands.index(placeholder)] = value
+            user.exchange(placeholder, value)
             value.add_user(user)
         value.debug_users = placeholder.debug_users
         for record in placeholder.debug_users or []:

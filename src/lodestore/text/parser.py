@@ -338,6 +338,7 @@ class _ModuleReader(BodyReader):
                     symbol.unread = self.body
                 else:
                     self.body(symbol)
+                    symbol.first_dominators = None  # too much to keep for a whole module
 
     def _finish_variable(self, symbol: GlobalValue) -> None:
         if isinstance(symbol, GlobalAlias):

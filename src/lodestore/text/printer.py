@@ -143,7 +143,7 @@ class _BodyWriter:
                 if inst.span and self.copying:
                     self._copy(inst.line, inst.span)
                 else:
-                    self._add("  " + spell_instruction(inst))
+                    self._add(spell_instruction(inst, "  "))
                 inst = inst.next
         last = len(source) - 1
         first = last
