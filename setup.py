@@ -28,6 +28,9 @@ def extensions():
     # Nearly all the time is spent inside Python's own runtime, so -O2 would only make the install slower.
     compiled = mypycify(sources, opt_level="1", debug_level="0", multi_file=True, group_name="lodestore.compiled")
     compiled[0].include_dirs.append("build/lodestore")  # where mypyc puts the group's headers
+    for extension in compiled:
+        # A false alarm about generated code must not cost the user the compiled package.
+        extension.extra_compile_args = [flag for flag in extension.extra_compile_args if flag != "-Werror"]
     return compiled
 
 
