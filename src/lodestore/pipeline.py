@@ -14,7 +14,7 @@ from lodestore.targets import Target, target_for
 
 _SCALAR: Final = ["sroa", "early-cse", "dse"]
 _GPU: Final = [
-    *("sroa", "expand-pointer-tables", "sroa", "early-cse", "dse"),
+    *("sroa", "expand-pointer-tables", "sroa", "early-cse", "dse", "resolve-indirect-calls"),
     # Only a function that has been made private to the module can change its parameters. A context that holds
     # another is free to go once the outer one has.
     *("specialize-calls", "promote-arguments", "sroa", "promote-arguments", "sroa"),

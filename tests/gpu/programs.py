@@ -60,7 +60,7 @@ class _Writer:
         if not names:
             return ""
         callee = self.pick(names)
-        if self.random.random() < self.rarity:
+        if self.random.random() < 0.1 + self.rarity:
             callee = f"({self.bit()} ? {callee} : {self.pick(names)})"
         pointers = f"{self.pointer(depth + 1)}, {self.pointer(depth + 1)}"
         return f"{callee}({pointers}, {self.pick(self.pairs)}, {self.pick(self.pairs)}, &{self.place()}, h, depth - 1)"

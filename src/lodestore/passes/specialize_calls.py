@@ -14,7 +14,7 @@ from typing import Final
 
 from lodestore.analysis.call_graph import CallGraph
 from lodestore.analysis.readers import is_followed
-from lodestore.analysis.spaces.inference import GLOBAL_CONTENTS, Handover, ModuleInference, SpaceMap
+from lodestore.analysis.spaces.inference import GLOBAL_CONTENTS, Handover, ModuleInference, SpaceMap, infer_in_function
 from lodestore.analysis.spaces.origins import ANY_SPACE, spaces_in
 from lodestore.engine import Context, module_pass
 from lodestore.engine.passes import is_optimizable
@@ -22,7 +22,7 @@ from lodestore.ir import Call, Function, Module, Type, Value
 from lodestore.ir.names import is_numbered
 from lodestore.rewrite.clone import can_clone, clone_blocks, empty_twin, give_own_subprogram
 from lodestore.rewrite.narrowing import generic_accesses
-from lodestore.targets import NO_SPACE
+from lodestore.targets import NO_SPACE, Target
 
 # The growth budget: copies may add as many instructions as the module had, and this many more.
 _FREE_GROWTH: Final = 4000
@@ -45,6 +45,12 @@ def specialize_calls(module: Module, cx: Context) -> None:
 
 def _size(function: Function) -> int:
     return len(function.instructions())
+
+
+def _unresolved(function: Function, spaces: SpaceMap, target: Target) -> int:
+    return sum(
+        [spaces.space_of(access.pointer) == NO_SPACE for access in generic_accesses(function, target.flat_space)]
+    )
 
 
 def _is_mixed(spaces: int) -> bool:
@@ -88,12 +94,36 @@ class _Specializer:
                     self._sweep()
                 break
             self._sweep()
+        self._retract()
         for call in self._refused:
             self._cx.missed(call, "out-of-budget", None, f"another copy of {call.callee.ref} would be too much code")
 
+    def _retract(self) -> None:
+        """Merge the copies of a function that between them leave more accesses generic than it had."""
+        for _ in range(_MOST_ROUNDS):
+            families = [family for family in self._families.values() if len(family) > 1]
+            if not families or self._inference.spent > 2 * self._most_visits:
+                return
+            self._spaces = self._inference.infer(self._graph)
+            moved = False
+            for family in families:
+                left = {member: _unresolved(member, self._spaces, self._cx.target) for member in family}
+                failed = [member for member in family if left[member] and not self._graph.is_exposed(member)]
+                if len(failed) > 1 and sum([left[member] for member in failed]) > self._unaided(failed[0]):
+                    for member in failed[1:]:
+                        calls = [call for call in self._graph.calls_to(member) if is_optimizable(call.function)]
+                        if calls and self._move(calls, member, failed[0], family, "its own copy gained too little"):
+                            moved = True
+            if not moved:
+                return
+            self._sweep()
+
+    def _unaided(self, function: Function) -> int:
+        return _unresolved(function, infer_in_function(function, self._cx.target), self._cx.target)
+
     def _find_unresolved(self) -> bool:
         """Whether any access is still generic. Note who cares what global memory holds, and who stores pointers."""
-        graph, flat = self._graph, self._cx.target.flat_space
+        graph = self._graph
         found = False
         self._reads_pointers.clear()
         for function in graph.bottom_up():
@@ -104,10 +134,9 @@ class _Specializer:
                 callee in self._stores_pointers for callee in graph.callees(function)
             ):
                 self._stores_pointers.add(function)
-            for access in generic_accesses(function, flat):
-                if self._spaces.space_of(access.pointer) == NO_SPACE:
-                    self._reads_pointers.add(function)
-                    found = True
+            if _unresolved(function, self._spaces, self._cx.target):
+                self._reads_pointers.add(function)
+                found = True
         return found
 
     def _key(self, call: Call, callee: Function) -> _Key:

@@ -139,6 +139,10 @@ class Target:
         """Whether this declaration is one of the vendor's functions, which store no pointer and keep none."""
         return False
 
+    def address_operands(self, call: Call) -> list[int]:
+        """The arguments of inline assembly that its text uses as addresses and in no other way."""
+        return []
+
     def can_call_kernels(self) -> bool:
         """Whether a kernel may also be called as a function."""
         return False

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from typing import Final
 
 from lodestore.ir import Access, Alloca, Argument, Call, Function, GlobalVariable, Load, Module, Store, Type, Value
@@ -75,6 +76,13 @@ class NVPTX(Target):
 
     def is_library_function(self, function: Function) -> bool:
         return function.ref in _SYSTEM_CALLS or function.ref.startswith(("@__nv_", "@__nvvm_reflect"))
+
+    def address_operands(self, call: Call) -> list[int]:
+        text, constraints = re.findall(r'"([^"]*)"', call.callee.ref)[-2:]
+        if "*" in constraints or re.search(r"(^|,)\d", constraints):  # indirect and tied operands
+            return []
+        outside = {int(number) for number in re.findall(r"\$\{?(\d+)", re.sub(r"\[[^\];]*\]", "", text))}
+        return [index for index in range(len(call.arguments)) if index + constraints.count("=") not in outside]
 
     def can_call_kernels(self) -> bool:
         return self.triple.endswith("nvcl")

@@ -359,11 +359,12 @@ class Flow:
     def _built_in(self, call: Call, is_assembly: bool) -> list[Origin]:
         """An intrinsic or inline assembly, which can move only what it is given or can read through that."""
         data = addresses = NOTHING
+        only_addresses = self._target.address_operands(call) if is_assembly else []
         for index, argument in enumerate(call.arguments):
             origin = self.origin_of(argument)
             if origin.places:
                 addresses = join(addresses, blurred(origin))
-                if argument.type.space < 0 or may_capture(call, index):
+                if index not in only_addresses and (argument.type.space < 0 or may_capture(call, index)):
                     data = join(data, origin)
         # Assembly that touches memory often fails to say so.
         effects = fx.READS | fx.WRITES if is_assembly else call.effects

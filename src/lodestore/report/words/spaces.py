@@ -96,3 +96,13 @@ describe_pass(
         "untestable-space": Left("its space cannot be tested at run time", _BRANCH),
     },
 )
+describe_pass(
+    "resolve-indirect-calls",
+    "stayed indirect",
+    done={"known-callees": "chooses among direct calls, so that the spaces of its arguments are known there"},
+    left={
+        "unknown-callee": Left(
+            "it may reach any function, or too many", "use a switch, a template or a constant table of functions"
+        )
+    },
+)
