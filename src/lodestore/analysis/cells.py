@@ -17,18 +17,25 @@ from lodestore.ir import effects as fx
 if TYPE_CHECKING:
     from lodestore.engine.context import Context
 
-#: In one run of the loop with this header, the second instruction never touches what the first addresses.
-Vouched = set[tuple[Block, Instruction, Instruction]]
-
 _LARGEST_LOOP: Final = 3000
 _MOST_QUESTIONS: Final = 20000
 _FARTHEST_WITNESS: Final = 64
 
 
+class Vouched:
+    """What a guard has made sure of for each run of a loop, which is named by its header."""
+
+    def __init__(self) -> None:
+        #: The second instruction never touches what the first addresses.
+        self.apart: Final[set[tuple[Block, Instruction, Instruction]]] = set()
+        #: What the instruction addresses can be read before the loop.
+        self.readable: Final[set[tuple[Block, Instruction]]] = set()
+
+
 class Cell:
     """All the loads and stores in `loop` of one address, which does not change there."""
 
-    __slots__ = ("accesses", "loop", "pointer", "type", "witness", "writes")
+    __slots__ = ("accesses", "is_speculative", "loop", "pointer", "type", "witness", "writes")
 
     def __init__(self, loop: Loop, first: Access, type: Type) -> None:
         self.loop: Final = loop
@@ -38,6 +45,8 @@ class Cell:
         self.writes = False
         #: An access of the address that is made whenever the loop is entered, in it or just before.
         self.witness: Access | None = None
+        #: Whether the witness may not be made after all, but a guard has shown its address to be readable.
+        self.is_speculative = False
 
 
 def invariant_cells(loop: Loop, region: Region, function: Function, cx: Context) -> list[Cell]:
@@ -87,11 +96,11 @@ class _Prover:
         self._function = function
         self._cx = cx
         self._nest = nest
-        self._vouched = vouched
+        self.vouched: Final = vouched
         self._guard: Guard | None = None
 
     def keeps_apart(self, loop: Loop, fixed: Access, other: Access) -> bool:
-        if (loop.header, fixed.inst, other.inst) in self._vouched:
+        if (loop.header, fixed.inst, other.inst) in self.vouched.apart:
             return True
         recurrences = self._cx.analysis(self._function, find_recurrences)
         origin = recurrences.of(fixed.pointer).origin
@@ -153,6 +162,9 @@ class _Judge:
                     return self._refuse(cell, "synchronizes" if is_barrier else "may-overlap", footprint.inst)
         witness = next((access for access in cell.accesses if self._is_certain(access.inst)), None)
         witness = cell.witness = witness or self._earlier_access(cell)
+        if witness is None and (self._loop.header, cell.accesses[0].inst) in self._prover.vouched.readable:
+            witness = cell.witness = cell.accesses[0]
+            cell.is_speculative = True
         if witness is not None:
             cell.pointer = witness.pointer
         # Of two pointers with one expression, the one that is not used may be poison.

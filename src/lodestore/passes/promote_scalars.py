@@ -11,6 +11,7 @@ from __future__ import annotations
 
 from typing import Final
 
+from lodestore.analysis.cells import Vouched
 from lodestore.engine import Context, function_pass
 from lodestore.ir import Function
 from lodestore.rewrite.cells import promote_cells
@@ -24,5 +25,5 @@ def promote_scalars(function: Function, cx: Context) -> None:
     if len(function.blocks) == 1 or not cx.loops(function).is_reducible:
         return
     for number in range(_ROUNDS):
-        if not promote_cells(function, cx.loops(function).outermost, cx, set(), explain=number == 0):
+        if not promote_cells(function, cx.loops(function).outermost, cx, Vouched(), explain=number == 0):
             break

@@ -49,7 +49,6 @@ def version_loops(function: Function, cx: Context) -> None:
     gates = [split_edges(plan.loop.entering, plan.loop.header, "guard") for plan in plans]
     verdicts = [emit_tests(plan.tests, Builder(gate.terminator)) for plan, gate in zip(plans, gates, strict=True)]
     holders = [Builder(gate.terminator).binary("and", test, TRUE) for gate, test in zip(gates, verdicts, strict=True)]
-    vouched: Vouched = set()
     for plan, gate, holder in zip(plans, gates, holders, strict=True):
         entry = split_edges([gate], plan.loop.header, "guarded")
         if holder.operands[0] is not TRUE:
@@ -57,16 +56,22 @@ def version_loops(function: Function, cx: Context) -> None:
             mark_fallbacks(plan.loops, mapping)
         holder.replace_with(holder.operands[0])
         add_scopes(plan.arrays.all, entry.terminator)
-        vouched |= plan.vouched
     for plan in plans:
         _specialize(plan)
     if plans:
         remove_unreachable_blocks(function, cx.dominators(function))
         _tidy([block for plan in plans for block in plan.loop.blocks], function, cx)
-    if vouched:
-        headers = {header for header, _, _ in vouched}
-        nests = [nest for nest in cx.loops(function).outermost if not headers.isdisjoint(nest.blocks)]
-        promote_cells(function, nests, cx, vouched, explain=False)
+        _promote([plan for plan in plans if plan.promotes], function, cx)
+
+
+def _promote(plans: list[Plan], function: Function, cx: Context) -> None:
+    """Act now on what the guards have tested but no tag can say."""
+    vouched = Vouched()
+    for plan in plans:
+        vouched.apart.update(plan.vouched.apart)
+        vouched.readable.update(plan.vouched.readable)
+    nests = [nest for nest in cx.loops(function).outermost if any(nest.contains(plan.loop.header) for plan in plans)]
+    promote_cells(function, nests, cx, vouched, explain=False)
 
 
 def _choose(function: Function, loop: Loop, weights: Weights, cx: Context) -> list[Plan]:

@@ -9,6 +9,7 @@ from lodestore.analysis.loops import Loop
 from lodestore.ir import FALSE, I1, TRUE, Block, Builder, Call, DominatorTree, Function, Instruction, Value, zero
 from lodestore.rewrite.cfg import split_block, split_edges
 from lodestore.rewrite.cleanup import erase_unused
+from lodestore.rewrite.guards import without_flags
 from lodestore.rewrite.ssa import SSABuilder
 from lodestore.rewrite.versions import SCOPE_DECLARATION
 
@@ -94,9 +95,12 @@ def _first_value(cell: Cell, pointer: Value, preheader: Block) -> Value:
     if witness is None or not any(access.reads for access in cell.accesses):
         return zero(cell.type)  # never read, and never written back
     first = cell.accesses[0].inst
-    load = Builder(preheader.terminator, first).load(cell.type, pointer, witness.align, first.name)
+    align = 1 if cell.is_speculative else witness.align
+    load = Builder(preheader.terminator, first).load(cell.type, pointer, align, first.name)
+    if cell.is_speculative:
+        without_flags(pointer)
     load.attached = _tags([witness.inst, *[access.inst for access in cell.accesses]], cell.loop)
-    if not cell.writes and witness in cell.accesses:
+    if not cell.writes and not cell.is_speculative and witness in cell.accesses:
         for kind in ("invariant.load", "range", "nonnull"):
             node = first.attached.get(kind)
             if node is not None and all(access.inst.attached.get(kind) == node for access in cell.accesses):

@@ -70,7 +70,7 @@ class _Inputs(Expander):
             return value
         if value not in self._steadied:
             has_freeze = not self._place.module.typed_pointers
-            self._steadied[value] = self._place.unary("freeze", value) if has_freeze else _without_flags(value)
+            self._steadied[value] = self._place.unary("freeze", value) if has_freeze else without_flags(value)
         return self._steadied[value]
 
 
@@ -80,8 +80,8 @@ def _is_defined(value: Value) -> bool:
     return isinstance(value, (ConstInt, GlobalValue)) or (isinstance(value, Call) and value.result_has("noundef"))
 
 
-def _without_flags(value: Value) -> Value:
-    """For dialects that may have no `freeze`: take away the flags by which arithmetic could make `value` poison."""
+def without_flags(value: Value) -> Value:
+    """Take away the flags by which arithmetic could make `value` poison."""
     pending = [value]
     for _ in range(_LONGEST_SLICE):
         inst = pending.pop() if pending else None

@@ -10,7 +10,7 @@ from lodestore.analysis.guards.facts import Needs, Scope, tilt
 from lodestore.analysis.guards.projection import Projection
 from lodestore.analysis.guards.region import Region
 from lodestore.analysis.loops import Loop
-from lodestore.ir import Access, Binary, Block, Function, Instruction, Load, Value
+from lodestore.ir import Access, Binary, Block, Compare, Function, Instruction, Load, Select, Value
 
 if TYPE_CHECKING:
     from lodestore.engine.context import Context
@@ -114,6 +114,18 @@ class Guard:
         self.needs.update(needs)
         return True
 
+    def settles_at_tie(self, select: Select) -> bool:
+        """Make sure that `x < n ? x : n` gives its first choice, where that is only known to equal `x`."""
+        test, projection, scope = select.condition, self.projection, self.projection.scope(select.block)
+        if not isinstance(test, Compare) or test.predicate != "slt" or select.if_false is not test.right:
+            return False
+        needs: Needs = {}
+        chosen, left, right = [projection.number(each, scope, needs) for each in (select.if_true, *test.operands)]
+        if chosen != left or not projection.is_usual(right - left, scope, needs):
+            return False
+        self.needs.update(needs)
+        return True
+
     def expect_work(self, block: Block) -> None:
         """Require the least sizes with which `block` runs at all. They decide among many of a span's bounds."""
         projection, scope = self.projection, self.projection.scope(block)
@@ -127,11 +139,12 @@ class Guard:
         projection = self.projection
         return projection.plain(projection.recurrences.of(access.pointer), projection.scope(access.inst), needs)
 
-    def span(self, access: Access) -> Span | None:
-        """All that `access` touches. The guard is not changed until the span is given to `separate`."""
+    def span(self, access: Access, earlier: Block | None = None) -> Span | None:
+        """All that `access` touches, or would if it were made in an earlier block. This does not change the guard."""
         needs: Needs = {}
-        address = self.address(access, needs)
-        base, scope = address.origin, self.projection.scope(access.inst)
+        scope = self.projection.scope(earlier or access.inst)
+        address = self.projection.plain(self.projection.recurrences.of(access.pointer), scope, needs)
+        base = address.origin
         if base is None or not self.region.is_fixed(base) or not self._is_comparable(base):
             return None
         size, length = access.size, access.length
@@ -155,6 +168,15 @@ class Guard:
         span.needs.update(needs)
         span.atoms.update({atom: None for bound in span.lows + span.highs for atom in bound.leaves})
         return span
+
+    def fits(self, span: Span, extent: Value, needs: Needs) -> bool:
+        """Whether the span lies in the first `extent` bytes from its base, given what this adds to `needs`."""
+        room = self.projection.recurrences.exact(extent, True) - 1
+        if self.region.variables(room) or any(low.bounds()[1] < 0 for low in span.lows):
+            return False
+        needs.update(span.needs)
+        needs.update({(gap, ()): None for gap in span.lows + [room - high for high in span.highs]})
+        return True
 
     def _absence(self, scope: Scope, bounds: list[Expr]) -> Expr:
         """Zero if the scope is entered; large if it is the remainder of an unrolled loop, and there is none.

@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import Final
 
 from lodestore.analysis.loops import Loop
-from lodestore.ir import Block, Branch, Instruction, Unreachable
+from lodestore.ir import Argument, Block, Branch, Call, DominatorTree, Instruction, Unreachable, Value
 
 #: LLVM's own mark for a loop that must not be copied under a guard again.
 FALLBACK: Final = "llvm.loop.licm_versioning.disable"
@@ -49,3 +49,13 @@ def is_guarded(inst: Instruction) -> bool:
     metadata = inst.function.module.metadata
     domains = [domain for scope in metadata.operands(scopes) for domain in metadata.operands(scope)[1:2]]
     return any(DOMAIN in metadata.operands(domain) for domain in domains)
+
+
+def stated_extent(base: Value, loop: Loop, dominators: DominatorTree) -> Value | None:
+    """How many bytes an assumption before the loop says are accessible at `base`."""
+    for user in base.users if isinstance(base, (Argument, Instruction)) else []:
+        if isinstance(user, Call) and user.intrinsic == "llvm.assume" and not loop.defines(user):
+            operands = user.bundle("dereferenceable") or []
+            if len(operands) == 2 and operands[0] is base and dominators.dominates(user.block, loop.header):
+                return operands[1]
+    return None

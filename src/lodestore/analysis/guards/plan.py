@@ -9,7 +9,7 @@ from lodestore.analysis.cells import Cell, Vouched, invariant_cells
 from lodestore.analysis.conditions import Condition, implied_by, implied_by_edge
 from lodestore.analysis.guards.facts import Needs
 from lodestore.analysis.guards.guard import Guard
-from lodestore.analysis.guards.hints import is_unlikely
+from lodestore.analysis.guards.hints import is_unlikely, stated_extent
 from lodestore.analysis.guards.overlap import Array, Arrays, taggable_accesses
 from lodestore.analysis.guards.region import Region
 from lodestore.analysis.guards.sizes import Tests
@@ -60,14 +60,15 @@ class Plan:
         self.choices: Final[list[tuple[Instruction, int]]] = []
         self.ways: Final[list[tuple[Block, Block]]] = []
         self.strides: Final[dict[Value, Value]] = {}
-        self.vouched: Final[Vouched] = set()
+        self.vouched: Final = Vouched()
+        #: Whether some value can be kept in a register only because of `vouched`.
+        self.promotes = False
         #: What stood in the way of more, if anything. A guard further in may do better.
         self.obstacle: Instruction | None = None
         self._function = function
         self._cx = cx
         self._weights = weights
         self._gain = 0
-        self._leans_on_rows = False
         instructions = self.guard.region.instructions
         for inst in instructions:
             if self._decide_extreme(inst):
@@ -83,10 +84,8 @@ class Plan:
         # Without a declaration, scopes would also speak of other runs of the loop.
         if loop.parent is None or not function.module.typed_pointers:
             self._separate(accesses)
-        if not self._leans_on_rows:
-            self.vouched.clear()
         self.tests: Final = Tests(self.guard)
-        cost = self.tests.cost * weights.of_entry(loop)
+        cost = 2 * self.tests.cost * weights.of_entry(loop)  # twice, for the room that the copy takes
         #: The instructions saved in one run of the outermost loop; zero if there are too few.
         self.profit = self._gain - cost
         if not self.tests.is_feasible or self.profit * _LEAST_SHARE < weights.work(instructions):
@@ -113,7 +112,7 @@ class Plan:
     def _decide_select(self, select: Select) -> None:
         """Above all, the wraparound of a negative index."""
         test, guard = select.condition, self.guard
-        if not isinstance(test, Compare) or test.opcode != "icmp" or test.type.scalar is not test.type:
+        if not isinstance(test, Compare) or test.opcode != "icmp" or not isinstance(test.left.type, IntType):
             return
         if guard.region.is_fixed(test):
             return
@@ -124,7 +123,11 @@ class Plan:
                 guard.projection.settled[select] = select.if_true if side else select.if_false
                 self._save(select, _WRAPAROUND)
                 return
-        if is_sign_test:
+        if guard.settles_at_tie(select):
+            self.choices.append((select, 1))
+            guard.projection.settled[select] = select.if_true
+            self._save(select, _CLAMP)
+        elif is_sign_test:
             self.obstacle = self.obstacle or select
 
     def _decide_branch(self, branch: Branch) -> None:
@@ -222,15 +225,55 @@ class Plan:
                     if home.span is None or array.span is None:
                         self.obstacle = self.obstacle or other.inst
                     return
-        if not (pairs or needs) or len(self.guard.disjoint) + len(pairs) > _MOST_PAIRS:
+        if len(self.guard.disjoint) + len(pairs) > _MOST_PAIRS:
+            return
+        if own and own[0].reads and self._may_be_skipped(cell) and self._make_readable(cell, own[0], needs):
+            self.vouched.readable.add((cell.loop.header, members[0]))
+            self.promotes = True
+        elif not pairs and not needs:
             return
         for one, array in pairs:
             arrays.separate(one, array)
         self.guard.needs.update(needs)
-        self._leans_on_rows |= bool(needs)
-        self.vouched.update([(cell.loop.header, fixed.inst, other.inst) for fixed, other in rows])
+        self.promotes |= bool(needs)
+        self.vouched.apart.update([(cell.loop.header, fixed.inst, other.inst) for fixed, other in rows])
         for inst in members:
             self._save(inst, _KEPT_ACCESS)
+
+    def _may_be_skipped(self, cell: Cell) -> bool:
+        """Whether an iteration of the guarded loop can end before it has come to the cell."""
+        loop, ways = cell.loop, dict(self.ways)
+        seen = {access.inst.block for access in cell.accesses}
+        pending = [] if loop.header in seen else [loop.header]
+        while pending:
+            block = pending.pop()
+            for successor in [ways[block]] if block in ways else block.successors:
+                if successor is loop.header or not loop.contains(successor):
+                    return True
+                if successor not in seen:
+                    seen.add(successor)
+                    pending.append(successor)
+        return False
+
+    def _make_readable(self, cell: Cell, access: Access, needs: Needs) -> bool:
+        """Test that the cell lies in its array, unless the branches around it may be there to see to that."""
+        guard, header, span = self.guard, cell.loop.header, self.arrays.of(access).span
+        conditions = guard.projection.recurrences.ranges.conditions
+        condition, outside = conditions.at(access.inst.block), conditions.at(header)
+        decided = [implied_by_edge(block, taken) for block, taken in self.ways]
+        while condition is not None and condition is not outside:
+            is_fixed = guard.region.is_fixed(condition.left) and guard.region.is_fixed(condition.right)
+            if is_fixed and not any(each is not None and each.left is condition.left for each in decided):
+                return False
+            condition = condition.outer
+        extent = None if span is None else stated_extent(span.base, self.loop, self._cx.dominators(self._function))
+        early, late = guard.span(access, header), guard.span(access)
+        if span is None or extent is None or early is None or late is None or early.base is not span.base:
+            return False
+        if early.highs != late.highs or not guard.fits(early, extent, needs):
+            return False
+        span.include(early)
+        return True
 
 
 def _is_opaque(inst: Instruction) -> bool:

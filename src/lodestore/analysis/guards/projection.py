@@ -155,7 +155,7 @@ class Projection:
         if atom.kind == QUOTIENT:
             return None
         left, right = self._operand(atom, 0, scope, needs), self._operand(atom, 1, scope, needs)
-        for decide in (self._is_certain, self._is_usual):
+        for decide in (self._is_certain, self.is_usual):
             for greater, lesser in ((left, right), (right, left)):
                 if decide(greater - lesser, scope, needs):
                     return greater if atom.kind == MAXIMUM else lesser
@@ -164,7 +164,7 @@ class Projection:
     def _is_certain(self, expr: Expr, scope: Scope, needs: Needs) -> bool:
         return self.holds(expr, scope, needs, assume=False)
 
-    def _is_usual(self, expr: Expr, scope: Scope, needs: Needs) -> bool:
+    def is_usual(self, expr: Expr, scope: Scope, needs: Needs) -> bool:
         """Whether a varying `expr` is not negative given only that sizes are not, as with the clamps of a slice."""
         own: Needs = {}
         if not self.region.variables(expr) or not self.holds(expr, scope, own):

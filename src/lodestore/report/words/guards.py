@@ -2,6 +2,8 @@
 
 from lodestore.report.reasons import Left, describe_pass
 
+describe_pass("form-selects", "stayed a branch", done={"selected": "turned into a choice without a branch"}, left={})
+
 describe_pass(
     "version-loops",
     "was not guarded",

@@ -1,0 +1,24 @@
+; A hoisted load gives the address of the next.
+target triple = "x86_64-unknown-linux-gnu"
+
+define void @f(ptr noalias %sums, ptr noalias %which, ptr %x, i64 noundef %n) {
+entry:
+  %any = icmp sgt i64 %n, 0
+  br i1 %any, label %loop, label %done
+
+loop:
+  %i = phi i64 [ 0, %entry ], [ %next, %loop ]
+  %p = getelementptr i32, ptr %x, i64 %i
+  %v = load i32, ptr %p
+  %k = load i64, ptr %which
+  %sum = getelementptr i32, ptr %sums, i64 %k
+  %old = load i32, ptr %sum
+  %new = add i32 %old, %v
+  store i32 %new, ptr %sum
+  %next = add nsw i64 %i, 1
+  %more = icmp slt i64 %next, %n
+  br i1 %more, label %loop, label %done
+
+done:
+  ret void
+}

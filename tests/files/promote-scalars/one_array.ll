@@ -1,0 +1,27 @@
+; x[n] lies beyond every x[i].
+target triple = "x86_64-unknown-linux-gnu"
+
+define void @f(ptr %x, i64 noundef %n) {
+entry:
+  %small = icmp ult i64 %n, 1000000
+  call void @llvm.assume(i1 %small)
+  %any = icmp sgt i64 %n, 0
+  br i1 %any, label %loop, label %done
+
+loop:
+  %i = phi i64 [ 0, %entry ], [ %next, %loop ]
+  %p = getelementptr i32, ptr %x, i64 %i
+  %v = load i32, ptr %p
+  %sum = getelementptr i32, ptr %x, i64 %n
+  %old = load i32, ptr %sum
+  %new = add i32 %old, %v
+  store i32 %new, ptr %sum
+  %next = add nsw i64 %i, 1
+  %more = icmp slt i64 %next, %n
+  br i1 %more, label %loop, label %done
+
+done:
+  ret void
+}
+
+declare void @llvm.assume(i1)
