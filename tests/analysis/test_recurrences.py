@@ -163,3 +163,20 @@ declare void @llvm.assume(i1)
     assert analysed.range("b", at="over") == (0, 509)
     assert analysed.range("b", at="small") == analysed.range("frozen") == (-(2**31), 2**31 - 1)
     assert analysed.range("reduced") == (0, 254)
+
+
+def test_facts_about_a_loop_end_with_it():
+    loops = "".join(
+        f"""
+  br label %loop{k}
+loop{k}:
+  %i{k} = phi i32 [ %x{k}, %before{k} ], [ %x{k + 1}, %loop{k} ]
+  %x{k + 1} = add nsw i32 %i{k}, 1
+  %more{k} = icmp slt i32 %x{k + 1}, %n
+  br i1 %more{k}, label %loop{k}, label %before{k + 1}
+before{k + 1}:"""
+        for k in range(100)
+    )
+    analysed = Analysed(f"define void @f(i32 %x0, i32 %n) {{\nbefore0:{loops}\n  ret void\n}}")
+    # Each starts where the one before found its bound.
+    assert [analysed.recurrences.trip_count(loop).constant for loop in analysed.loops] == [None] + [1] * 99

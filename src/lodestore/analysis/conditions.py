@@ -26,13 +26,15 @@ _MOST_PARTS: Final = 16
 class Condition:
     """`left predicate right` is true, so neither is poison. `outer` links to what was known before."""
 
-    __slots__ = ("left", "outer", "predicate", "right")
+    __slots__ = ("block", "left", "outer", "predicate", "right")
 
     def __init__(self, predicate: str, left: Value, right: Value, outer: Condition | None) -> None:
         self.predicate: Final = predicate
         self.left: Final = left
         self.right: Final = right
         self.outer: Final = outer
+        #: Where it starts to hold, if it comes from an edge.
+        self.block: Block | None = None
 
 
 def implied_by(test: Value, holds: bool, known: Condition | None = None) -> Condition | None:
@@ -105,7 +107,11 @@ class Conditions:
     def on_edge(self, source: Block, target: Block) -> Condition | None:
         edge = (source, target)
         if edge not in self._on_edge:
-            self._on_edge[edge] = implied_by_edge(source, target, self.at(source.terminator))
+            before = self.at(source.terminator)
+            new = self._on_edge[edge] = implied_by_edge(source, target, before)
+            while new is not None and new is not before:
+                new.block = target
+                new = new.outer
         return self._on_edge[edge]
 
     def _entering(self, block: Block) -> Condition | None:

@@ -17,16 +17,19 @@ from lodestore.analysis.expressions import (
 )
 from lodestore.analysis.intervals import type_bounds
 from lodestore.analysis.loops import Loop
+from lodestore.ir import Block
 
 _LONGEST_PROOF: Final = 4
 _STEPS_PER_PROOF: Final = 60
+# A proof may need others, to simplify what it meets.
+_DEEPEST_LEMMA: Final = 4
 _MOST_FACTS: Final = 40
 
 
 class Facts:
     """Inequalities that hold together at some place. `limits` gives the bounds on a loop's counter."""
 
-    __slots__ = ("_bounds", "_inherent", "_known", "_limits", "_proved", "_simplified", "_steps")
+    __slots__ = ("_bounds", "_inherent", "_known", "_limits", "_nesting", "_proved", "_simplified", "_steps")
 
     def __init__(self, limits: Callable[[Loop], list[Expr]]) -> None:
         self._limits = limits
@@ -36,6 +39,7 @@ class Facts:
         self._simplified: dict[Atom, Expr | None] = {}
         self._proved: dict[Expr, bool] = {}
         self._steps = 0
+        self._nesting = 0
 
     def assuming(self, non_negative: list[Expr]) -> Facts:
         """These facts, and that none of the expressions is negative."""
@@ -48,6 +52,17 @@ class Facts:
             more._add(fact)
             more._add(self.simplify(fact))
         return more
+
+    def within(self, block: Block) -> Facts:
+        """Without the facts about loops that have ended by then, which would only lead proofs astray."""
+        kept = [
+            fact for fact in self._known if all(one.loop is None or one.loop.contains(block) for one in fact.leaves)
+        ]
+        if len(kept) == len(self._known):
+            return self
+        fewer = Facts(self._limits)
+        fewer._known, fewer._bounds = kept, self._bounds
+        return fewer
 
     def _add(self, fact: Expr) -> None:
         atoms = fact.atoms
@@ -82,8 +97,10 @@ class Facts:
         proved = self._proved.get(expr)
         if proved is None:
             self._proved[expr] = False
-            outer_steps, self._steps = self._steps, _STEPS_PER_PROOF
+            outer_steps, self._steps = self._steps, _STEPS_PER_PROOF if self._nesting < _DEEPEST_LEMMA else 0
+            self._nesting += 1
             proved = self._proved[expr] = self._prove(self.simplify(expr), _LONGEST_PROOF)
+            self._nesting -= 1
             self._steps = outer_steps
         return proved
 

@@ -110,26 +110,29 @@ class Recurrences:
             condition = condition.outer
         facts = self._no_facts if condition is None else self._facts.get(condition, self._no_facts)
         for condition in reversed(missing):
+            if condition.block is not None:
+                facts = facts.within(condition.block)
             facts = self._facts[condition] = facts.assuming(self._inequalities(condition, facts))
         return facts
 
     def _inequalities(self, condition: Condition, facts: Facts) -> list[Expr]:
         predicate, left, right = condition.predicate, condition.left, condition.right
+        reading, block = self._translator.reading, condition.block
         if not self._translator.is_number(left) or self.bits(left) == 1:
             return []
         if predicate in ("eq", "ne"):
             readings = [True, False] if left.type.space < 0 else [False]
-            gaps = dict.fromkeys([self.exact(right, signed) - self.exact(left, signed) for signed in readings])
+            gaps = dict.fromkeys([reading(right, signed, block) - reading(left, signed, block) for signed in readings])
             sides = [side for gap in gaps for side in (gap, -gap)]
             return sides if predicate == "eq" else [side - 1 for side in sides if facts.is_non_negative(side)]
         if predicate[1] == "g":
             left, right = right, left
         signed = predicate[0] == "s"
-        gap = self.exact(right, signed) - self.exact(left, signed)
+        gap = reading(right, signed, block) - reading(left, signed, block)
         least = 1 if predicate[2] == "t" else 0
         found = [gap - least]
         if not signed and left.type.space < 0:
-            lower, upper = self.exact(left, True), self.exact(right, True)
+            lower, upper = reading(left, True, block), reading(right, True, block)
             if facts.is_non_negative(upper):
                 found += [lower, upper - lower - least]
         return found
