@@ -1,6 +1,6 @@
 """Executed instructions after loop-reduce and address-modes, against LLVM's own strength reduction.
 
-python -m benchmarks.embedded.loops [--chips m4,mips] [--levels s,2] [--sets tuning,held-out] [--each]
+python -m benchmarks.embedded.loops [--chips m4,m0,mips] [--levels s,2] [--sets tuning,held-out] [--each]
 """
 
 import argparse
@@ -31,6 +31,7 @@ def measure(source: Path, chip: Chip, level: str) -> dict[str, dict[str, int]]:
         "neither": Image(plain, chip, "-disable-lsr"),
         "ours": Image(reduced, chip, "-disable-lsr"),
         "both": Image(reduced, chip),
+        "modes": Image(optimize(plain, chip, "address-modes"), chip),
     }
     counts = {}
     for words, result, name in _ROUTINE.findall(source.read_text()):
@@ -47,19 +48,20 @@ def ratio(counts: dict[str, dict[str, int]], build: str) -> float:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__.partition("\n")[0])
-    parser.add_argument("--chips", default="m4,mips")
+    parser.add_argument("--chips", default=",".join(CHIPS))
     parser.add_argument("--levels", default="s,2")
     parser.add_argument("--sets", default=",".join(SETS))
     parser.add_argument("--each", action="store_true", help="print every routine too")
     options = parser.parse_args()
-    print("| Loops | Chip | Level | Neither | Ours | Both | Ours, worst loop |\n|---|---|---|--:|--:|--:|---|")
+    print("| Loops | Chip | Level | Neither | Ours | Both | LSR and `address-modes` | Ours, worst loop |")
+    print("|---|---|---|--:|--:|--:|--:|---|")
     for which in options.sets.split(","):
         for chip in [CHIPS[name] for name in options.chips.split(",")]:
             for level in options.levels.split(","):
                 counts = measure(SETS[which], chip, level)
                 rows = {name: {name: row} for name, row in counts.items() if options.each} | {which: counts}
                 for label, part in rows.items():
-                    ratios = " | ".join(f"{ratio(part, build):.3f}" for build in ("neither", "ours", "both"))
+                    ratios = " | ".join(f"{ratio(part, build):.3f}" for build in ("neither", "ours", "both", "modes"))
                     worst, name = max((row["ours"] / row["LSR"], name) for name, row in part.items())
                     print(f"| {label} | {chip.name} | -O{level} | {ratios} | {worst:.2f} `{name}` |", flush=True)
 
