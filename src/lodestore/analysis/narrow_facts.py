@@ -65,8 +65,8 @@ def _learn(edge: Edge, source: Node, conditions: Condition | None, ranges: Range
         known = intervals.satisfying(known, "sge", intervals.single(known.bits, 0)) or known
     edge.known = _low_bits(known, edge.bits) if edge.bits < WIDE else None
     made = source.value
-    if isinstance(made, Binary) and made.opcode in ("add", "sub") and source.kind == OPERATION:
-        edge.sums = bound_sum(made, conditions, ranges) if source.bits == bits_of(made) else []
+    if isinstance(made, Binary) and source.kind == OPERATION and source.bits == bits_of(made):
+        edge.sums = bound_sum(made, conditions, ranges)
     elif source.kind == GIVEN:
         limits: Span = ranges.given(source.value, conditions).bounds(True)
         if isinstance(value, Cast) and value.source is source.value and value.flags & (NUW | NSW):

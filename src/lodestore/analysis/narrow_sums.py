@@ -20,7 +20,10 @@ _Case = tuple[Value, Value, Condition | None]
 
 
 def bound_sum(inst: Binary, known: Condition | None, ranges: Ranges) -> list[Sum]:
-    """What an `add` or a `sub` gives without wrapping, where `known` holds, for the ways to read its operands."""
+    """What an operation gives without wrapping, where `known` holds, for the ways to read its operands."""
+    if inst.opcode not in ("add", "sub"):
+        forms = [form for form, flag in ((ZERO, NUW), (SIGN, NSW)) if inst.flags & flag]
+        return [Sum(form, form, type_bounds(bits_of(inst), form == SIGN)) for form in forms]
     cases = [(inst.left, right, given) for right, given in _outcomes(inst.right, known)]
     if len(cases) == 1:
         cases = [(left, inst.right, given) for left, given in _outcomes(inst.left, known)]

@@ -56,7 +56,7 @@ _MASKS: Final = {0xFF: 8, 0xFFFF: 16}
 
 
 class Sum:
-    """The `span` of an `add` or a `sub` whose operands have the forms `first` and `second`."""
+    """The `span` of an operation whose operands have the forms `first` and `second`."""
 
     def __init__(self, first: int, second: int, span: Span) -> None:
         self.first: Final = first
