@@ -144,7 +144,16 @@ class Expressions(Emitter):
             total = self.arithmetic("sub" if self.chance(0.15) else "add", total, self.resize(counter, type_))
         if self.chance(0.4):
             total = self.arithmetic("add", total, constant(type_, random.choice((1, 1, -1, -1, 2, -3, 40))))
+        if self.extents and self.chance(0.2):
+            total = self.wrapped_around(total)
         return self.resize(total, self.unit.platform.index) if self.chance(0.85) else total
+
+    def wrapped_around(self, index: Value) -> Value:
+        """Python's negative indexing."""
+        moved = self.arithmetic("add", index, self.resize(self.random.choice(self.extents), index.type))
+        assert index.bounds and moved.bounds
+        test = self.let("i1", f"icmp slt {index}, 0")
+        return self.let(index.type, f"select {test}, {moved}, {index}", (index.bounds[0], moved.bounds[1]))
 
     def index(self, least: int, greatest: int) -> Value:
         """An index within these limits, which include zero."""

@@ -22,6 +22,7 @@ from harness.generator.emitter import (
     Value,
     constant,
 )
+from harness.generator.statements import Callee
 
 ENTRY = "f"
 _ROOM = 4096  # bytes that may be accessed on each side of a buffer parameter
@@ -57,6 +58,10 @@ class _Function(Control):
                 cell = self.let("", f"getelementptr inbounds {table.element}, {table}, i32 0, i32 {index}")
                 self.cells.append(f"{self.unit.pointer_to(self.passed_type)} {cell.name}")
                 self.do(f"store {self.passed()}, {self.cells[-1]}")
+            if len(self.cells) == 2 and self.chance(0.6):
+                either = self.let("i32", f"and {self.pick('i32', literal=0)}, 1")
+                cell = self.let("", f"getelementptr inbounds {table.element}, {table}, i32 0, {either}")
+                self.cells += [f"{self.unit.pointer_to(self.passed_type)} {cell.name}"] * 2
 
     def text(self, head: str) -> str:
         return "\n".join([f"define {head} {{", *self.lines, "}"])
@@ -97,20 +102,29 @@ class _Kernel(_Function):
         self.barrier()
 
 
-def _callee(unit: Unit, types: list[str], name: str, callees: list[str]) -> tuple[str, str]:
-    """A small function over two pointers: its text, and how a call to it begins."""
+def _callee(unit: Unit, types: list[str], name: str, callees: list[Callee]) -> tuple[str, Callee]:
+    """A small function over two pointers and a number, which may come in a struct."""
     random = unit.random
-    function = _Function(unit, types, {**_BASIC, "branch": 1.0, "invoke": 1.0})
-    function.callees = callees
-    function.received("%p")
-    function.received("%q")
-    function.keep(Value("i32", "%x"))
+    function = _Function(unit, types, {**_BASIC, "branch": 1.0, "invoke": 1.0, "loop": 0.4})
+    function.may_call(callees)
+    inputs = [Value(function.passed_type, "%p"), Value(function.passed_type, "%q"), Value("i32", "%x")]
+    parameters, struct, fields = ", ".join(map(str, inputs)), "", []
+    if function.chance(0.4):
+        by_value = function.maybe(f" byval({function.context_type}) align 8", 0.3 * (not unit.platform.stack_space))
+        struct = unit.pointer_to(function.context_type) + by_value
+        parameters, fields = f"{struct} %context", function.fields("%context")
+        inputs = [function.let(one.type, f"load {one.type}, {at}") for one, at in zip(inputs, fields, strict=True)]
+    function.received(inputs[0].name)
+    function.received(inputs[1].name)
+    function.keep(inputs[2])
     function.statements(random.randint(1, 2))
+    if fields and function.chance(0.25):
+        function.do(f"store {function.pick('i32')}, {fields[2]}")
     result = function.passed() if function.chance(0.3) else function.digest(0)
     function.do(f"ret {result}")
-    parameters = f"{function.passed_type} %p, {function.passed_type} %q, i32 %x"
     linkage, inlining = function.maybe("internal ", 0.7), function.maybe(" noinline", 0.6)
-    return function.text(f"{linkage}{result.type} @{name}({parameters}){inlining}"), f"{result.type} @{name}"
+    text = function.text(f"{linkage}{result.type} @{name}({parameters}){inlining}")
+    return text, Callee(result.type, name, struct)
 
 
 def _variables(function: _Function) -> list[str]:
@@ -173,14 +187,15 @@ def generate(seed: int | str, target: str | None = None) -> Program:
         menu = _BASIC | dict(random.sample(list(_OPTIONAL.items()), 4))
         types += random.sample([*VECTORS, RECORD], random.randrange(2))
     parts: list[str] = []
-    callees: list[str] = []
+    callees: list[Callee] = []
     for number in range(random.randint(1, 2) if "invoke" in menu else 0):
         text, callee = _callee(unit, types, f"g{number}", callees[:])
         parts.append(text)
         callees.append(callee)
 
     function = _Kernel(unit, types, menu | {"exchange": 1.0}) if threads else _Function(unit, types, menu)
-    function.regular, function.callees = regular, callees
+    function.regular = regular
+    function.may_call(callees)
     buffers = [
         Pointer(unit.pointer_to(element), f"%{name}", element, SIZES[element], _ROOM, _ROOM)
         for name, element in zip("abc", elements, strict=True)

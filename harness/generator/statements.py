@@ -1,6 +1,7 @@
 """Random straight-line statements: every kind of memory access, and ways for pointers to alias."""
 
 from dataclasses import replace
+from typing import NamedTuple
 
 from harness.generator.emitter import INTEGERS, SIZES, Pointer, Unit, Value, constant
 from harness.generator.expressions import Expressions
@@ -9,12 +10,20 @@ from harness.generator.expressions import Expressions
 PASSED_ROOM = 16
 
 
+class Callee(NamedTuple):
+    result: str
+    name: str
+    struct: str  # the parameter's type and attributes, if the arguments go in a struct
+
+
 class Statements(Expressions):
     def __init__(self, unit: Unit, types: list[str]) -> None:
         super().__init__(unit, types)
         self.cells: list[str] = []  # addresses that hold a passed pointer
-        self.callees: list[str] = []
+        self.callees: list[Callee] = []
         self.passed_type = unit.pointer_to("i32")
+        self.context_type = f"{{ {self.passed_type}, {self.passed_type}, i32 }}"
+        self._context = ""
 
     def _any_type(self) -> str | None:
         return self.random.choice(self.types) if self.chance(0.25) else None
@@ -171,15 +180,34 @@ class Statements(Expressions):
         else:
             self.received(self.let(type_, f"select {self.condition()}, {self.passed()}, {self.passed()}").name)
 
+    def may_call(self, callees: list[Callee]) -> None:
+        self.callees = callees
+        if any(callee.struct for callee in callees):
+            self._context = self.stack(self.context_type).name
+
+    def fields(self, context: str) -> list[Value]:
+        """The addresses in a struct of arguments."""
+        start = f"getelementptr inbounds {self.context_type}, {self.unit.pointer_to(self.context_type)} {context}"
+        types = (self.passed_type, self.passed_type, "i32")
+        return [self.let(self.unit.pointer_to(one), f"{start}, i32 0, i32 {at}") for at, one in enumerate(types)]
+
     def invoke(self) -> None:
-        if self.callees:
-            callee = self.random.choice(self.callees)
-            arguments = f"{self.passed()}, {self.passed()}, {self.pick('i32')}"
-            result = self.let("i32", f"call {callee}({arguments})")
-            if callee.startswith("i32 @"):
-                self.keep(result)
-            else:
-                self.received(result.name)
+        if not self.callees:
+            return
+        callee = self.random.choice(self.callees)
+        arguments, fields = [str(self.passed()), str(self.passed()), str(self.pick("i32"))], []
+        if callee.struct:
+            fields = self.fields(self._context)
+            for argument, field in zip(arguments, fields, strict=True):
+                self.do(f"store {argument}, {field}")
+            arguments = [f"{callee.struct} {self._context}"]
+        result = self.let("i32", f"call {callee.result} @{callee.name}({', '.join(arguments)})")
+        if callee.result == "i32":
+            self.keep(result)
+        else:
+            self.received(result.name)
+        if fields and self.chance(0.4):
+            self.keep(self.let("i32", f"load i32, {fields[2]}"))
 
     def slot(self, element: str, count: int) -> Pointer:
         """A stack slot, filled in one of the ways that front ends use."""
