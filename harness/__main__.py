@@ -21,6 +21,7 @@ from lodestore.catalog import shipped_names
 
 _SEEDED = {
     "generated": (1000, "seeded IR rich in aliasing, loops, masks and narrow types, for six targets"),
+    "optimized": (200, "the generated programs, after LLVM has optimized them"),
     "narrow": (100, "trees of narrow arithmetic, on all 65,536 inputs"),
     "csmith": (50, "Csmith's C programs, through clang at four levels"),
 }
@@ -71,6 +72,8 @@ def _case(options: argparse.Namespace, subject: Any) -> Case | None:
     match options.kind:
         case "generated":
             return cases.generated(subject, target)
+        case "optimized":
+            return cases.generated(subject, target, options.clang)
         case "narrow":
             return cases.narrow_tree(subject, target)
         case "csmith":

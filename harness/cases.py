@@ -107,10 +107,20 @@ def native_difference(text: str, arguments: Sequence[Any], expected: Run) -> str
     return outcome and f"after LLVM's -O2, the program {outcome} on ({', '.join(map(_describe, arguments))})"
 
 
-def generated(seed: int, target: str | None = None) -> Case:
-    """The first of this seed's programs that has a meaning on at least half of its inputs."""
+def _through_clang(text: str, clang: str, level: str) -> str:
+    triple = text.split('"')[3]
+    command = [clang, "-w", f"--target={triple}", "-nogpulib", f"-O{level}", "-S", "-emit-llvm", "-o-", "-xir", "-"]
+    return subprocess.run(command, input=text, capture_output=True, text=True, check=True).stdout
+
+
+def generated(seed: int, target: str | None = None, clang: str | None = None) -> Case:
+    """The first of this seed's programs that has a meaning on at least half of its inputs.
+
+    With `clang` it is optimized first, and so has the attributes, flags and shapes that users' IR has.
+    """
     for attempt in count():
         text, inputs, threads = programs.generate(f"{seed}.{attempt}", target)
+        text = _through_clang(text, clang, "12s"[seed % 3]) if clang else text
         expected = defined_runs(text, programs.ENTRY, inputs, threads or 1)
         if 2 * len(expected) >= len(inputs):
             break
@@ -120,7 +130,7 @@ def generated(seed: int, target: str | None = None) -> Case:
         # Where LLVM miscompiles the input too, the passes are not to blame.
         differs = partial(native_difference, arguments=exact[0][0], expected=exact[0][1])
         judges.append(lambda output: (problem := differs(output)) and (None if differs(text) else problem))
-    return Case(f"generated {seed}", text, _all(*judges))
+    return Case(f"{'optimized' if clang else 'generated'} {seed}", text, _all(*judges))
 
 
 def narrow_tree(seed: int, target: str | None = None) -> Case:
