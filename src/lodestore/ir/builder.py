@@ -95,6 +95,8 @@ class Builder:
 
     def pointing_at(self, pointer: Value, pointee: Type) -> Value:
         """`pointer` as a pointer to `pointee`, which takes a bitcast only where pointers are typed."""
+        if pointer.type.space < 0:
+            raise UsageError(f"expected a pointer, not '{pointer.type} {pointer.ref}'")
         wanted = self.module.pointer_to(pointee, pointer.type.space)
         return self.pointer_cast(pointer, pointer.type.with_scalar(wanted))
 

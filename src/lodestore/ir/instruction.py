@@ -135,6 +135,8 @@ class Instruction(Value):
     def set_operand(self, index: int, value: Value) -> None:
         old = self.operands[index]
         if old is not value:
+            if not isinstance(value, Value):
+                raise TypeError(f"an operand must be a Value, such as const_int(type, 4), not {value!r}")
             old.drop_user(self)
             self.operands[index] = value
             value.add_user(self)

@@ -13,6 +13,7 @@ from lodestore.ir.memory import Alloca, CmpXchg, Load, MemoryInstruction, Store
 from lodestore.ir.operations import (
     FLOAT_OPCODES,
     FLOAT_PREDICATES,
+    INTEGER_OPCODES,
     INTEGER_PREDICATES,
     Binary,
     Cast,
@@ -118,6 +119,8 @@ def check_types(inst: Instruction) -> None:
         _check_compare(inst)
     elif isinstance(inst, Binary):
         _require(operands[0].type is inst.type and operands[1].type is inst.type, "operand types differ")
+        if inst.opcode not in INTEGER_OPCODES and inst.opcode not in FLOAT_OPCODES:
+            raise InvalidIRError(f"'{inst.opcode}' is no binary operation")
         if _kind(inst.type) != ("f" if inst.opcode in FLOAT_OPCODES else "i"):
             raise InvalidIRError(f"'{inst.opcode}' does not take operands of type '{inst.type}'")
     elif isinstance(inst, Cast):

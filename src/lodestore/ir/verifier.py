@@ -104,8 +104,12 @@ def _is_wrapped(inst: Instruction, index: int) -> bool:
 
 def _find_broken_link(function: Function) -> Violation | None:
     """What only a rewrite can get wrong, and the parser cannot."""
+    unseen: dict[Instruction, int] = {}
     for inst in function.instructions():
+        unseen.setdefault(inst, inst.use_count)
         for operand in inst.operands:
+            if isinstance(operand, Instruction):
+                unseen[operand] = unseen.get(operand, operand.use_count) - 1
             if not _belongs(operand, function):
                 return Violation(inst, f"operand '{operand.ref}' was erased or belongs to another function")
         for user in inst.users:
@@ -116,6 +120,9 @@ def _find_broken_link(function: Function) -> Violation | None:
         for record in inst.debug_records or []:
             if not all(_belongs(value, function) for value in record.values):
                 return Violation(inst, "a debug record before this names a value that is not in the function")
+    for value, count in unseen.items():
+        if count:
+            return Violation(value, "its uses are miscounted: change operands only with set_operand")
     return None
 
 
