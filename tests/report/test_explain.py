@@ -78,6 +78,13 @@ def test_text_quotes_both_instructions(run):
     assert "loop at IR line 7: unchanged" in text and "\x1b" not in text
 
 
+def test_a_nest_says_what_was_done_to_its_accesses():
+    (function,) = explain(
+        lodestore.parse(KERNEL.replace("ptr %other,", "ptr noalias %other,")), "promote-scalars"
+    ).functions
+    assert any(note.applied and note.message.startswith("1 access: ") for note in function.nests[0].notes)
+
+
 def test_the_module_is_left_as_it_is_and_fuel_counts():
     module = lodestore.parse(KERNEL)
     assert explain(module, PASSES).summary()["removed"] == 1

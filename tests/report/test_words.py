@@ -67,7 +67,7 @@ def test_every_remark_on_the_file_tests_has_words():
 def test_every_refusal_has_advice_and_no_words_hold_a_code():
     for name, each in ours().items():
         for code, left in each.left.items():
-            assert left.advice, f"{name}: {code}"
+            assert left.advice and not left.advice.endswith("."), f"{name}: {code}"
         for code, message in [*each.done.items(), *[(code, left.message) for code, left in each.left.items()]]:
             assert " " in message and not message.endswith("."), f"{name}: {code}"
 

@@ -10,8 +10,8 @@ from typing import Final
 from lodestore.engine import Remark, Report
 from lodestore.engine.report import Site
 from lodestore.ir import Alloca, Call
-from lodestore.report import reasons
-from lodestore.report.model import AccessEntry, Note, Quote
+from lodestore.report import phrases, reasons
+from lodestore.report.model import AccessEntry, NestEntry, Note, Quote
 from lodestore.report.sources import Sources
 from lodestore.report.survey import Survey, kind_of, shorten
 
@@ -30,6 +30,7 @@ def attach(report: Report, survey: Survey, sources: Sources) -> None:
     _note_survivors(report, survey)
     # Of the refusals by a pass that ran twice, the last one counts.
     last = {(remark.pass_name, remark.site.inst): remark for remark in report.remarks}
+    in_nests: dict[tuple[int, str, str], tuple[NestEntry, list[Note]]] = {}
     for remark in report.remarks:
         inst = remark.site.inst
         if not remark.applied and (last[remark.pass_name, inst] is not remark or _is_gone(remark)):
@@ -44,6 +45,13 @@ def attach(report: Report, survey: Survey, sources: Sources) -> None:
         note = _word(remark, report, survey, sources)
         for notes in lists or [function.notes]:
             notes.append(note)
+        nest = survey.nest(remark.function, remark.site.line)
+        on_loops = reasons.vocabulary(remark.pass_name).on_loops
+        if nest and remark.applied and on_loops and all(notes is not nest.notes for notes in lists):
+            in_nests.setdefault((id(nest), note.pass_name, note.reason), (nest, []))[1].append(note)
+    for nest, notes in in_nests.values():  # what was done to its accesses was done to the nest too
+        count = phrases.counted(len({note.at.ir_line for note in notes}), "access")
+        nest.notes.append(replace(notes[0], message=f"{count}: {_plain(notes[0])}", at=nest.header))
     for function in survey.functions.values():
         function.notes = _distinct(function.notes)
         for nest in function.nests:
@@ -122,12 +130,16 @@ def _still_true(access: AccessEntry) -> list[Note]:
     return _merged([note for note in notes if note.applied]) + _distinct(note for note in notes if not note.applied)
 
 
+def _plain(done: Note) -> str:
+    """The message without its details."""
+    return reasons.word(done.pass_name, done.reason, True, "", "").message
+
+
 def _merged(done: list[Note]) -> list[Note]:
     """Where copies were rewritten in different ways, the details of one are not true of the access."""
     merged: dict[tuple[str, str], Note] = {}
     for note in done:
         first = merged.setdefault((note.pass_name, note.reason), note)
         if first.message != note.message:
-            plain = reasons.word(note.pass_name, note.reason, True, "", "").message
-            merged[note.pass_name, note.reason] = replace(first, message=plain)
+            merged[note.pass_name, note.reason] = replace(first, message=_plain(note))
     return list(merged.values())

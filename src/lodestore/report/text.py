@@ -46,7 +46,7 @@ class _Writer:
     def __init__(self, explanation: Explanation, limit: int | None, colored: bool) -> None:
         self._explanation = explanation
         self._shows_ir = explanation.sources.shows_ir
-        self._most = None if limit is None else max(limit // 5, 1)
+        self._most = None if limit is None else max(limit // 5, 4)
         self._colored = colored
         self._last_advice = ""
         self.lines: list[str] = []
@@ -80,9 +80,9 @@ class _Writer:
             self._note(note, note.at)
         self._more(len(function.notes), "remark")
 
-    def _more(self, total: int, noun: str) -> None:
+    def _more(self, total: int, noun: str, indent: int = 2) -> None:
         if self._most is not None and total > self._most:
-            self.line(2, f"... and {phrases.counted(total - self._most, 'more ' + noun)}", "quiet")
+            self.line(indent, f"... and {phrases.counted(total - self._most, 'more ' + noun)}", "quiet")
 
     def _heading(self, quote: Quote, title: str) -> None:
         self.line(2, f"{phrases.where(quote)}  {'' if quote.source is None else quote.source.text}".rstrip(), "title")
@@ -94,7 +94,7 @@ class _Writer:
         self._heading(nest.header, phrases.nest_title(nest))
         for note in nest.notes[: self._most]:
             self._note(note, nest.header)
-        self._more(len(nest.notes), "remark")
+        self._more(len(nest.notes), "remark", 6)
 
     def _untouched(self, nests: list[NestEntry]) -> None:
         if nests:

@@ -2,37 +2,39 @@
 
 from lodestore.report.reasons import Left, describe_pass
 
-describe_pass("form-selects", "stayed a branch", done={"selected": "turned into a choice without a branch"}, left={})
+describe_pass(
+    "form-selects", "stayed a branch", tidies=True, done={"selected": "turned into a choice without a branch"}
+)
 
 describe_pass(
     "version-loops",
-    "was not guarded",
+    "got no overlap check",
     on_loops=True,
     done={"guarded": "given a faster copy, chosen by a test before the loop"},
     left={
         "cannot-copy": Left(
             "the loop holds something that must not be copied, such as a barrier or an exception edge",
-            "Move the arithmetic into an inner loop of its own.",
+            "move the arithmetic into an inner loop of its own",
         ),
         "guard-costs-more": Left(
-            "the test would cost more than it saves", "Nothing to do, unless the loop is longer than it looks."
+            "the test would cost more than it saves", "nothing to do, unless the loop is longer than it looks"
         ),
         "unbounded-index": Left(
-            "no test before the loop can bound an index",
-            "Declare the pointers restrict if they never overlap.",
-            "Give index arrays an unsigned type, and keep sums in local variables.",
+            "no test made beforehand can bound an index",
+            "declare the pointers __restrict__ if they never overlap",
+            "give index arrays an unsigned type, and keep sums in local variables",
         ),
     },
 )
 
 describe_pass(
     "version-kernels",
-    "was not made read-only",
+    "stayed writable",
     done={"guarded-launch": "read-only in a copy of the kernel, chosen by a test of the launch's addresses"},
     left={
         "may-be-signalled": Left(
             "the kernel may write through a call, or wait for memory that the host or another launch writes",
-            "Declare the pointers that are only read `const __restrict__`.",
+            "declare the pointers that are only read const __restrict__",
         )
     },
 )
@@ -40,19 +42,20 @@ describe_pass(
 describe_pass(
     "promote-scalars",
     "stayed in the loop",
+    on_loops=True,
     done={"kept-in-register": "kept in a register while the loop runs", "hoisted-load": "loaded once, before the loop"},
     left={
         "may-not-return": Left(
             "a call in the loop may throw or never return, and memory must be up to date by then",
-            "Keep the value in a local variable, and store it after the loop.",
+            "keep the value in a local variable, and store it after the loop",
         ),
         "may-not-run": Left(
             "the loop may never access this address, so it is not safe to load beforehand",
-            "Load it into a local variable before the loop.",
+            "load it into a local variable before the loop",
         ),
         "unusual-edge": Left(
             "the loop is entered or left by an exception edge or an indirect branch",
-            "Keep the value in a local variable.",
+            "keep the value in a local variable",
         ),
     },
 )
