@@ -61,6 +61,7 @@ def check(seed, case_count):
     if all(run.before == run.after for run in runs):
         return Verdict(None, counts)  # this is the stock code
     counts["changed"] += 1
+    counts.update({remark.reason for run in runs for remark in run.report.applied if remark.pass_name == "jam-loops"})
     _stock_dispatcher, stock = _compile(numba.njit, program)
     for number in range(case_count):
         case = cases.generate(program, seed * 1000 + number)

@@ -10,6 +10,7 @@ from lodestore.collector import PAUSED
 from lodestore.engine import Context, Pass, Report
 from lodestore.engine.runner import Observer, run_passes
 from lodestore.ir import Module, UsageError
+from lodestore.pipeline_cpu import CPU
 from lodestore.targets import Target, target_for
 
 _SCALAR: Final = ["sroa", "early-cse", "dse"]
@@ -26,8 +27,8 @@ DEFAULT_PIPELINES: Final[dict[str, list[str]]] = {
     "amdgpu": _GPU,
     "spir": _GPU,
     "arm": [*_SCALAR, "type-promotion"],
-    "aarch64": _SCALAR,
-    "x86": _SCALAR,
+    "aarch64": CPU,
+    "x86": CPU,
     "mips": [*_SCALAR, "type-promotion"],
     "generic": _SCALAR,
 }

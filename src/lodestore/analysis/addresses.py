@@ -268,7 +268,7 @@ class Addresses:
             if value in seen:
                 continue
             seen.add(value)
-            source = derived_from(value) or self._meminfo_of(value)
+            source = derived_from(value) or self.meminfo_of(value)
             if len(seen) > _OBJECT_BUDGET or (isinstance(value, Phi) and len(value.operands) > _OBJECT_BUDGET):
                 return [ANY_OBJECT]
             if source is not None:
@@ -282,7 +282,7 @@ class Addresses:
                 found.append(ANY_OBJECT if is_erased(value) else value)
         return found
 
-    def _meminfo_of(self, data: Value) -> Value | None:
+    def meminfo_of(self, data: Value) -> Value | None:
         """The new Numba array whose data pointer `data` is."""
         if is_erased(data):
             return None

@@ -50,9 +50,7 @@ def _with_pure_math(text: str) -> str:
 
 
 def _pass_builder(machine: Any) -> Any:
-    options = llvm.create_pipeline_tuning_options(speed_level=1)
-    options.loop_unrolling = False
-    return llvm.create_pass_builder(machine, options)
+    return llvm.create_pass_builder(machine, llvm.create_pipeline_tuning_options(speed_level=1))
 
 
 def _inline_helpers(module: Any, machine: Any) -> None:

@@ -19,6 +19,7 @@ from numba.core import codegen, config, registry, targetconfig
 import lodestore
 from lodestore.integration import Optimization, warn_once
 from lodestore.numba.cleanup import clean, has_loop
+from lodestore.numba.facts import stating_array_sizes
 from lodestore.pipeline import EXTENSIONS
 from lodestore.targets import find_target
 
@@ -32,6 +33,8 @@ _RAW_INLINE_LIMIT: Final = 10 * _INLINE_LIMIT
 # Inlining could make the exponent a constant, and LLVM would then replace pow by something that rounds
 # differently. Whether that happens has to stay Numba's decision.
 _VARIABLE_POWER: Final = re.compile(r"call [^@\n]*@(?:llvm\.pow\.\w+|powf?)\([^,\n]*, [\w ]*%")
+# `x ** 2` is a loop of multiplications in this helper, which calls pow only for exponents that nothing replaces.
+_INTEGER_POWER: Final = re.compile(r"\A(?:(?!define ).*\n)*define [^@\n]*@_ZN5numba7cpython7numbers14int_power_impl")
 
 
 class Library(codegen.JITCodeLibrary):
@@ -80,8 +83,9 @@ class Library(codegen.JITCodeLibrary):
             return
         module = lodestore.parse(before)
         triple, cpu, features = self._codegen.magic_tuple()
-        report = lodestore.optimize(module, target=find_target(triple, cpu=cpu, features=features))
-        after = str(module)
+        with stating_array_sizes(module):
+            report = lodestore.optimize(module, target=find_target(triple, cpu=cpu, features=features))
+        after = str(module) if report.total_rewrites or EXTENSIONS else before
         if after != before:
             self._final_module = _replace_definitions(self._final_module, after, called)
         self.optimizations.append(Optimization(self.name, before, after, report))
@@ -132,7 +136,7 @@ class Library(codegen.JITCodeLibrary):
 
 
 def _may_inline(text: str) -> bool:
-    return text.count("\n") <= _INLINE_LIMIT and not _VARIABLE_POWER.search(text)
+    return text.count("\n") <= _INLINE_LIMIT and (not _VARIABLE_POWER.search(text) or bool(_INTEGER_POWER.search(text)))
 
 
 def _is_straight_and_small(module: Any) -> bool:

@@ -1,0 +1,157 @@
+"""Which loops of a nest to run several iterations of together, and how."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Final
+
+from lodestore.analysis.guards import Tests, is_fallback
+from lodestore.analysis.loops import Loop
+from lodestore.analysis.nests.body import Refusal, Step
+from lodestore.analysis.nests.cost import TRIPS, Costs
+from lodestore.analysis.nests.nest import Nest
+from lodestore.analysis.nests.plan import Lanes, Plan, Rows, check_carried
+from lodestore.ir import Function
+
+if TYPE_CHECKING:
+    from lodestore.engine.context import Context
+
+#: The estimate is rough, and the code grows: a plan has to promise this much.
+_LEAST_SPEED_UP: Final = 1.25
+#: A larger plan has to beat a smaller one by this much.
+_WORTH_GROWING: Final = 1.1
+#: Further rows of one array may all fall in one set of the cache, which has about this many ways.
+_MOST_STREAMS: Final = 8
+_MOST_COPIED: Final = 700
+_DEEPEST: Final = 6
+_MOST_NESTS: Final = 64
+
+
+class Choice:
+    """The plans for a loop and those inside it, and the cycles that they save in one of its iterations."""
+
+    def __init__(self) -> None:
+        self.plans: list[Plan] = []
+        self.refusals: list[tuple[Loop, Refusal]] = []
+        self.saving = 0.0
+        self.lanes: Lanes | None = None
+        self.trips = TRIPS
+
+
+class Chooser:
+    def __init__(self, function: Function, cx: Context) -> None:
+        self._function = function
+        self._cx = cx
+        self._nests = _MOST_NESTS
+
+    def choose(self, loop: Loop) -> Choice:
+        choice = Choice()
+        if not loop.children or is_fallback(loop):
+            return choice
+        if loop.depth > _DEEPEST or self._nests <= 0:
+            choice.refusals.append((loop, Refusal("out-of-budget")))
+            return choice
+        inner = [self.choose(child) for child in loop.children]
+        for each in inner:
+            choice.plans += each.plans
+            choice.refusals += each.refusals
+            choice.saving += each.saving * each.trips
+        self._nests -= 1
+        try:
+            self._improve(choice, Nest(self._function, self._cx, loop), inner)
+        except Refusal as refusal:
+            if not choice.plans:
+                choice.refusals.append((loop, refusal))
+        return choice
+
+    def _improve(self, choice: Choice, nest: Nest, inner: list[Choice]) -> None:
+        check_carried(nest)
+        costs = Costs(nest, self._cx.target)
+        choice.trips = costs.trips(nest.root)
+        plain = costs.plain()
+        refusals: list[Refusal] = []
+        candidates: list[tuple[float, Plan]] = []
+        try:
+            candidates += self._as_lanes(Lanes(nest), costs)
+        except Refusal as refusal:
+            refusals.append(refusal)
+        try:
+            rows = Rows(nest)
+            candidates += self._as_rows(rows, costs)
+            for child, each in zip(nest.loop.children, inner, strict=True):
+                lanes = each.lanes if child.children else self._innermost(child)
+                candidates += [] if lanes is None else self._as_tile(rows, lanes, costs)
+        except Refusal as refusal:
+            refusals.append(refusal)
+        limit = min(plain, plain - choice.saving) / _LEAST_SPEED_UP
+        for cycles, plan in sorted(candidates, key=_cycles):
+            if cycles < limit:
+                try:
+                    plan.check(self._function, self._cx)
+                    if not Tests(nest.guard).is_feasible:
+                        raise Refusal("carried-dependence")
+                except Refusal as refusal:
+                    refusals.insert(0, refusal)
+                    continue
+                is_tile = plan.rows is not None and plan.lanes is not None
+                choice.plans, choice.refusals, choice.saving = [plan], [], plain - cycles
+                choice.lanes = None if is_tile else plan.lanes
+                return
+        raise refusals[0] if refusals else Refusal("no-gain")
+
+    def _innermost(self, loop: Loop) -> Lanes | None:
+        try:
+            return Lanes(Nest(self._function, self._cx, loop))
+        except Refusal:
+            return None
+
+    def _widths(self, step: Step, costs: Costs, most: int) -> list[int]:
+        """One vector, two, four and so on."""
+        narrow = self._cx.target.vector_bits // costs.element_bits(step)
+        widest = max(_MOST_STREAMS, narrow) if costs.gathers(step) else narrow * most
+        return [narrow << shift for shift in range(4) if narrow << shift <= min(widest, max(costs.trips(step), narrow))]
+
+    def _as_lanes(self, lanes: Lanes, costs: Costs) -> list[tuple[float, Plan]]:
+        widths = self._widths(lanes.nest.root, costs, self._cx.target.vector_registers // 4)
+        if not widths or widths[0] > costs.trips(lanes.nest.root):
+            return []
+        return _best(
+            [
+                (costs.together(None, 1, lanes, width), Plan(None, 1, lanes, list(dict.fromkeys([width, widths[0]]))))
+                for width in widths
+            ]
+        )
+
+    def _row_counts(self, rows: Rows, costs: Costs, most: int) -> list[int]:
+        limit = min(most, costs.trips(rows.nest.root), _MOST_COPIED // len(rows.nest.body.step_of))
+        return [count for count in (2, 4, 8) if count <= limit]
+
+    def _as_rows(self, rows: Rows, costs: Costs) -> list[tuple[float, Plan]]:
+        counts = self._row_counts(rows, costs, 4)
+        return _best([(costs.together(rows, count, None, 1), Plan(rows, count, None, [])) for count in counts])
+
+    def _as_tile(self, rows: Rows, lanes: Lanes, costs: Costs) -> list[tuple[float, Plan]]:
+        nest = rows.nest
+        if rows.ragged or nest.exits or lanes.is_serial or not lanes.may_overlap:
+            return []
+        step = next(step for step in nest.root.steps if step.loop is lanes.nest.loop)
+        widths = self._widths(step, costs, 4)
+        return _best(
+            [
+                (
+                    costs.together(rows, count, lanes, width),
+                    Plan(rows, count, lanes, list(dict.fromkeys([width, widths[0]]))),
+                )
+                for count in self._row_counts(rows, costs, 4)
+                for width in widths
+            ]
+        )
+
+
+def _cycles(candidate: tuple[float, Plan]) -> float:
+    return candidate[0]
+
+
+def _best(candidates: list[tuple[float, Plan]]) -> list[tuple[float, Plan]]:
+    """The first of them, smallest first, that is nearly the cheapest."""
+    least = min([cycles for cycles, _ in candidates], default=0.0)
+    return [candidate for candidate in candidates if candidate[0] <= least * _WORTH_GROWING][:1]

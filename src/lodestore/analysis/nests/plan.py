@@ -1,0 +1,265 @@
+"""The ways to run a nest's iterations together, and what each needs in order to be right."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Final
+
+from lodestore.analysis.guards.facts import Needs
+from lodestore.analysis.guards.hints import is_unlikely
+from lodestore.analysis.loops import Loop
+from lodestore.analysis.nests.body import Refusal, Step
+from lodestore.analysis.nests.dependence import Schedule, check_order
+from lodestore.analysis.nests.nest import Nest, is_hint
+from lodestore.analysis.speculation import can_speculate
+from lodestore.ir import (
+    DOUBLE,
+    FLOAT,
+    VOID,
+    Argument,
+    Binary,
+    Branch,
+    Call,
+    DominatorTree,
+    Function,
+    Instruction,
+    IntType,
+    Load,
+    Phi,
+    Store,
+    Type,
+    Value,
+)
+
+if TYPE_CHECKING:
+    from lodestore.engine.context import Context
+
+#: Intrinsics whose vector forms give the same bits in each lane.
+ELEMENTWISE: Final = frozenset(
+    "llvm." + name
+    for name in """sqrt fabs fma fmuladd floor ceil trunc rint nearbyint round roundeven copysign minimum maximum
+    smin smax umin umax abs ctpop""".split()
+)
+
+
+def may_trap(inst: Instruction) -> bool:
+    if isinstance(inst, Call):
+        return inst.intrinsic not in ELEMENTWISE and not is_hint(inst)
+    return isinstance(inst, Binary) and not can_speculate(inst)
+
+
+def _fits_lane(type: Type) -> bool:
+    return (
+        type in (FLOAT, DOUBLE) or type.text == "ptr" or (isinstance(type, IntType) and type.bits in (1, 8, 16, 32, 64))
+    )
+
+
+class Lanes:
+    """Iterations as the lanes of vectors: each instruction runs for all of them before the next one does."""
+
+    def __init__(self, nest: Nest) -> None:
+        self.nest: Final = nest
+        #: Whether the steps after the last inner loop run one iteration at a time instead.
+        self.is_serial = bool(nest.carried)
+        for step in nest.body.order[1:]:
+            if step.loop is not None and not nest.is_uniform(step, nest.varying):
+                raise Refusal("uneven-inner-loop", step.latch.terminator)
+            is_masked = any(path in nest.varying for path in nest.body.controls(step))
+            for inst in step.instructions:
+                if inst not in nest.varying or is_hint(inst):
+                    continue
+                if not all(_fits_lane(value.type) for value in [inst, *inst.operands] if value.type is not VOID):
+                    raise Refusal("no-vector-form", inst)
+                if is_masked and may_trap(inst):
+                    raise Refusal("no-vector-form", inst, "it may trap in a lane that would not have run it")
+        #: Whether a last vector may reach back over finished iterations, whose stores are then left out.
+        self.may_overlap: Final[bool] = self._is_repeatable()
+
+    def _is_repeatable(self) -> bool:
+        """Whether an iteration that is run again, on changed data, still goes the same way."""
+        nest = self.nest
+        deciding: list[Value] = []
+        for step in nest.body.order[1:]:
+            # A store under a mask is left out altogether; any other reads the old value in finished lanes.
+            kinds = (Load,) if step.path in nest.varying else (Load, Store)
+            if step.loop is not None or any(isinstance(inst, kinds) or may_trap(inst) for inst in step.instructions):
+                deciding += [path for path in (step.path, step.repeats) if path is not None]
+            deciding += [inst for inst in step.instructions if may_trap(inst) and not isinstance(inst, Call)]
+        deciding += [access.pointer for access in nest.accesses.values()]
+        needed = nest.body.slice_of(deciding)
+        return not any(load in needed for load in nest.rereads)
+
+    def check(self) -> Needs:
+        if not self.is_serial and self.nest.root.has_loops:
+            try:
+                return self._check()
+            except Refusal:
+                self.is_serial = True
+        return self._check()
+
+    def _check(self) -> Needs:
+        nest = self.nest
+        schedule = Schedule()
+        tail = nest.root.tail if self.is_serial else []
+        for step in nest.body.order:
+            for inst in step.instructions:
+                schedule.phases[inst] = len(nest.body.step_of) if step in tail else len(schedule.phases)
+        for store in stores_before_exits(nest) if self.is_serial else []:
+            raise Refusal("store-before-exit", store)
+        return check_order(nest, schedule)
+
+
+class Rows:
+    """Iterations as copies of the code: they share the inner loops, and take turns between one loop and the next."""
+
+    def __init__(self, nest: Nest) -> None:
+        self.nest: Final = nest
+        #: Inner loops that the iterations do not all enter, or do not all leave together.
+        self.ragged: Final[list[Step]] = []
+        sources: list[Value] = [*nest.root.instructions, *nest.rereads]
+        self.varying = nest.body.spread(sources)
+        for step in nest.body.order[1:]:
+            if step.loop is not None and (step.path in self.varying or not nest.is_uniform(step, self.varying)):
+                deciding = nest.body.slice_of([path for path in (step.path, step.repeats) if path is not None])
+                if (
+                    step.loops
+                    or step.has_loops
+                    or any(value in nest.accesses for value in deciding if value in self.varying)
+                ):
+                    raise Refusal("uneven-inner-loop", step.latch.terminator)
+                self.ragged.append(step)
+                sources += step.loop.instructions()
+                self.varying = nest.body.spread(sources)
+
+    def check(self) -> Needs:
+        schedule = Schedule()
+        self._number(self.nest.root, schedule, 0)
+        return check_order(self.nest, schedule)
+
+    def _number(self, loop: Step, schedule: Schedule, phase: int) -> int:
+        for step in loop.steps:
+            if step.loop is not None:
+                phase = self._number(step, schedule, phase + 1) + 1
+                if step in self.ragged:
+                    schedule.ragged[step] = phase
+            for inst in step.instructions:
+                schedule.phases[inst] = phase
+        return phase
+
+
+class Plan:
+    """`row_count` iterations of the nest's loop as rows, or vectors of `widths` lanes, or both.
+
+    With both it is a tile: the lanes are those of a loop directly inside. Narrower widths finish what wider leave.
+    """
+
+    def __init__(self, rows: Rows | None, row_count: int, lanes: Lanes | None, widths: list[int]) -> None:
+        self.rows: Final = rows
+        self.row_count: Final = row_count
+        self.lanes: Final = lanes
+        self.widths: Final = widths
+        outer = lanes.nest if rows is None and lanes is not None else None if rows is None else rows.nest
+        assert outer is not None
+        self.nest: Final[Nest] = outer
+        #: Whether the original loop must still run the last iteration, for the values that it hands on.
+        self.leaves_last = False
+
+    def check(self, function: Function, cx: Context) -> None:
+        """Raise `Refusal`, or add what has to be tested to the nest's guard."""
+        nest, rows, lanes = self.nest, self.rows, self.lanes
+        self.leaves_last = _hands_on(nest, function, cx)
+        if rows is None or lanes is None:
+            needs = lanes.check() if lanes is not None else rows.check() if rows is not None else {}
+        else:
+            needs = self._check_tile(rows, lanes, function, cx)
+        _check_exits(nest, function, cx)
+        nest.guard.needs.update(needs)
+
+    def _check_tile(self, rows: Rows, lanes: Lanes, function: Function, cx: Context) -> Needs:
+        nest, inner = self.nest, lanes.nest
+        if _hands_on(inner, function, cx):
+            raise Refusal("carried-value", inner.root.latch.terminator)
+        # Lanes around further loops would let a later row overtake an earlier one in ways that neither check sees.
+        needs = check_order(nest, None) if inner.root.has_loops else rows.check()
+        tested = [expr for expr, _ in [*lanes.check(), *inner.guard.needs]]
+        projection = nest.guard.projection
+        scope = projection.scope(inner.loop.header)
+        for expr in [*tested, inner.lasts[inner.root] + 1 - self.widths[-1]]:
+            if not projection.holds(expr, scope, needs):
+                raise Refusal("carried-dependence")
+        return needs
+
+
+def check_carried(nest: Nest) -> None:
+    """What one iteration hands to the next may be used only after the inner loops."""
+    tail = [step.block for step in nest.root.tail]
+    for phi in nest.carried:
+        for user in phi.users:
+            if nest.loop.defines(user) and user.block not in tail and user not in nest.root.instructions:
+                raise Refusal("carried-value", phi)
+
+
+def _hands_on(nest: Nest, function: Function, cx: Context) -> bool:
+    """Whether anything that follows the loop's own test needs its last iteration."""
+    loop, latch, dominators = nest.loop, nest.root.latch, cx.dominators(function)
+    after = next(block for block in latch.successors if block is not loop.header)
+    if dominators.dominates(after, loop.header):
+        return True
+    asides = [(inside, outside) for inside, outside in loop.exit_edges if inside is not latch]
+    for inst in nest.body.step_of:
+        for use in inst.uses:
+            user = use.user
+            if not loop.defines(user):
+                block = user.blocks[use.index] if isinstance(user, Phi) else user.block
+                if block is latch or not (
+                    loop.contains(block) or any(dominators.edge_dominates(one, other, block) for one, other in asides)
+                ):
+                    return True
+    return False
+
+
+def stores_before_exits(nest: Nest) -> list[Instruction]:
+    """The stores that an iteration may have made when it takes a side exit."""
+    exits = nest.exits
+    steps = nest.body.order[: nest.body.order.index(exits[-1]) + 1] if exits else []
+    around = exits[-1].loops[:1] if exits else []
+    steps += [step for step in nest.body.order if around and step.loops[:1] == around and step not in steps]
+    return [inst for step in steps for inst in step.instructions if isinstance(inst, Store)]
+
+
+def _check_exits(nest: Nest, function: Function, cx: Context) -> None:
+    """Iterations after one that leaves must do no harm: their stores are undone, and their accesses cannot fault."""
+    exits = nest.exits
+    if not exits:
+        return
+    for step in exits:
+        branch = step.block.terminator
+        assert isinstance(branch, Branch)
+        if not is_unlikely(branch, branch.if_false if nest.loop.contains(branch.if_true) else branch.if_true):
+            raise Refusal("early-exit", branch)
+    undone = stores_before_exits(nest)
+    for inst in nest.body.step_of:
+        if inst in undone and (inst not in nest.addresses or nest.addresses[inst].affine(nest.loop) is None):
+            raise Refusal("store-before-exit", inst)
+        if may_trap(inst) and not isinstance(inst, Call):
+            raise Refusal("early-exit", inst, "a later iteration could trap where the program would have left")
+    dominators = cx.dominators(function)
+    for inst in nest.accesses:
+        address = nest.addresses.get(inst)
+        extent = None if address is None or address.base is None else _extent(address.base, nest.loop, dominators)
+        if address is None or extent is None:
+            raise Refusal("unknown-extent", inst)
+        # What a store may overwrite is read whether or not the store is reached.
+        block = nest.loop.header if inst in undone else inst.block
+        room = nest.guard.projection.recurrences.exact(extent, True) - (nest.accesses[inst].size or 0)
+        if not nest.require(address.offset, block) or not nest.require(room - address.offset, block):
+            raise Refusal("unknown-extent", inst)
+
+
+def _extent(base: Value, loop: Loop, dominators: DominatorTree) -> Value | None:
+    """How many bytes an assumption before the loop says are accessible at `base`."""
+    for user in base.users if isinstance(base, (Argument, Instruction)) else []:
+        if isinstance(user, Call) and user.intrinsic == "llvm.assume" and not loop.defines(user):
+            operands = user.bundle("dereferenceable") or []
+            if len(operands) == 2 and operands[0] is base and dominators.dominates(user.block, loop.header):
+                return operands[1]
+    return None

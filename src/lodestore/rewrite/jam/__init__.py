@@ -1,0 +1,1 @@
+"""Emitting a loop that runs several iterations of another together."""

@@ -1,0 +1,170 @@
+"""Loads and stores for one row, as a scalar or in all lanes."""
+
+from __future__ import annotations
+
+from typing import Final
+
+from lodestore.analysis.nests.nest import SCOPE_DECLARATION, Nest
+from lodestore.ir import (
+    I32,
+    I64,
+    PTR,
+    VOID,
+    Access,
+    Call,
+    Function,
+    Instruction,
+    Type,
+    Value,
+    VectorType,
+    const_int,
+    int_type,
+    poison,
+    vector_type,
+)
+from lodestore.ir.module import mangle
+from lodestore.rewrite.jam.state import State
+
+
+class Memory:
+    def __init__(self, state: State, nest: Nest) -> None:
+        self._state = state
+        self._nest = nest
+        #: The nest whose iterations are the lanes, while vectors are being emitted.
+        self.lanes: Nest | None = None
+        #: The lanes that have not been run before; None if that is all.
+        self.fresh: Value | None = None
+        self._saved: list[tuple[Value, Value]] = []
+        self._metadata = nest.loop.header.function.module.metadata
+        # These begin anew in each iteration, so they say nothing about two that run together.
+        self._local_scopes: Final = {
+            scope
+            for inst in nest.body.step_of
+            if isinstance(inst, Call) and inst.intrinsic == SCOPE_DECLARATION
+            for scope in self._metadata.operands(inst.arguments[0].ref)
+        }
+
+    def emit(self, inst: Instruction, row: int, mask: Value | None) -> None:
+        """`mask` has the lanes that make the access; at least one does."""
+        state, access, lanes = self._state, self._nest.accesses[inst], self.lanes
+        data = None if access.data is None else state.get(access.data.value, row)
+        if lanes is None or (data is None and inst not in lanes.varying):
+            result: Value = self._plain(access, inst.type, self._address(inst, row), data)
+        else:
+            stride = lanes.stride(inst)
+            step = None if stride is None else stride.constant
+            data = None if data is None else state.widen(data)
+            if step is not None and abs(step) == access.size and access.type is not None and access.type.text != "i1":
+                result = self._contiguous(access, self._address(inst, row), step, data, mask)
+            else:
+                result = self._scattered(access, self._lane_addresses(lanes, inst, row), data, mask)
+        if data is None:
+            state.values[inst, row] = result
+
+    def _address(self, inst: Instruction, row: int) -> Value:
+        address = (self.lanes or self._nest).addresses.get(inst)
+        pointer = self._nest.accesses[inst].pointer
+        return self._state.get(pointer, row) if address is None else self._state.expand(address, PTR, row)
+
+    def _lane_addresses(self, lanes: Nest, inst: Instruction, row: int) -> list[Value]:
+        state, stride = self._state, lanes.stride(inst)
+        if stride is None:
+            pointers = state.get(lanes.accesses[inst].pointer, row)
+            return [state.element(pointers, lane) for lane in range(state.width)]
+        addresses, step = [self._address(inst, row)], state.expand(stride, I64, row)
+        for lane in range(1, state.width):
+            addresses.append(state.builder.add_bytes(addresses[0], state.builder.binary("mul", step, lane)))
+        return addresses
+
+    def _plain(self, access: Access, type: Type, address: Value, data: Value | None) -> Instruction:
+        state = self._state
+        if data is None:
+            return self._tagged(state.builder.load(type, address, access.align), access)
+        return self._tagged(state.builder.store(data, address, access.align), access)
+
+    def save(self, stores: list[Instruction], rows: list[int]) -> None:
+        """Read what `stores` are going to overwrite. Their addresses must not change in inner loops."""
+        state, lanes = self._state, self.lanes
+        self._saved = []
+        for inst in {self._nest.addresses[store]: store for store in stores}.values():
+            # Of several stores to one address, the widest covers the others.
+            same = [
+                self._nest.accesses[one] for one in stores if self._nest.addresses[one] == self._nest.addresses[inst]
+            ]
+            size = max([access.size or 0 for access in same])
+            stride = None if lanes is None else lanes.stride(inst)
+            for row in rows:
+                type: Type = int_type(8 * size)
+                if lanes is not None and (stride is None or stride.constant != size):
+                    addresses = self._lane_addresses(lanes, inst, row)
+                else:
+                    addresses = [self._address(inst, row)]
+                    type = type if lanes is None else vector_type(state.width, type)
+                self._saved += [(state.builder.load(type, address, 1), address) for address in addresses]
+
+    def undo(self) -> None:
+        for old, address in self._saved:
+            self._state.builder.store(old, address, 1)
+
+    def _contiguous(self, access: Access, address: Value, step: int, data: Value | None, mask: Value | None) -> Value:
+        state, builder = self._state, self._state.builder
+        assert access.type is not None
+        type = vector_type(state.width, access.type)
+
+        def ordered(vector: Value) -> Value:
+            if step > 0:
+                return vector
+            return builder.shuffle(vector, poison(vector.type), state.numbers(I32, list(range(state.width))[::-1]))
+
+        address = builder.add_bytes(address, min(step, 0) * (state.width - 1))
+        if data is None:
+            if mask is None:
+                return ordered(self._plain(access, type, address, None))
+            return ordered(self._masked(access, "load", type, [address, ordered(mask), poison(type)]))
+        if mask is not None:
+            return self._masked(access, "store", type, [ordered(data), address, ordered(state.both(self.fresh, mask))])
+        if self.fresh is not None and access.inst in self._rewritten():
+            data = builder.select(self.fresh, data, ordered(self._plain(access, type, address, None)))
+        return self._plain(access, type, address, ordered(data))
+
+    def _rewritten(self) -> list[Instruction]:
+        """The stores that a lane must not make again. Without loads of its own results, it stores the same."""
+        lanes = self.lanes
+        return list(lanes.accesses) if lanes is not None and lanes.rereads else []
+
+    def _masked(self, access: Access, name: str, type: VectorType, arguments: list[Value]) -> Value:
+        builder = self._state.builder
+        base, overloads = "llvm.masked." + name, [type, PTR]
+        declared = builder.module.symbols.get("@" + ".".join([base, *map(mangle, overloads)]))
+        # Every LLVM reads the form with an alignment, but a module cannot have both.
+        if not isinstance(declared, Function) or len(declared.arguments) > len(arguments):
+            arguments.insert(1 if name == "load" else 2, const_int(I32, access.align))
+        return self._tagged(builder.intrinsic(base, overloads, type if name == "load" else VOID, arguments), access)
+
+    def _scattered(self, access: Access, addresses: list[Value], data: Value | None, mask: Value | None) -> Value:
+        state, builder = self._state, self._state.builder
+        if data is not None and self.fresh is not None and (mask is not None or access.inst in self._rewritten()):
+            mask = state.both(mask, self.fresh)
+        results: list[Value] = []
+        for lane, address in enumerate(addresses):
+            element = None if data is None else state.element(data, lane)
+            if mask is None:
+                results.append(self._plain(access, access.inst.type, address, element))
+                continue
+            address = builder.select(state.element(mask, lane), address, state.scratch)
+            if element is None:
+                results.append(builder.load(access.inst.type, address, 1))
+            else:
+                results.append(builder.store(element, address, 1))
+        return results[-1] if data is not None else state.pack(results)
+
+    def _tagged(self, copy: Instruction, access: Access) -> Instruction:
+        for kind in ("tbaa", "alias.scope", "noalias"):
+            node = access.inst.attached.get(kind)
+            if node is not None and kind != "tbaa" and self._local_scopes:
+                scopes = self._metadata.operands(node)
+                kept = [scope for scope in scopes if scope not in self._local_scopes]
+                node = self._metadata.add("!{" + ", ".join(kept) + "}") if kept else None
+            if node is not None:
+                copy.metadata[kind] = node
+        return copy
