@@ -77,9 +77,8 @@ class Chooser:
         try:
             rows = Rows(nest)
             candidates += self._as_rows(rows, costs)
-            for child, each in zip(nest.loop.children, inner, strict=True):
-                lanes = each.lanes if child.children else self._innermost(child)
-                candidates += [] if lanes is None else self._as_tile(rows, lanes, costs)
+            for each in inner:
+                candidates += [] if each.lanes is None else self._as_tile(rows, each.lanes, costs)
         except Refusal as refusal:
             refusals.append(refusal)
         limit = min(plain, plain - choice.saving) / _LEAST_SPEED_UP
@@ -97,12 +96,6 @@ class Chooser:
                 choice.lanes = None if is_tile else plan.lanes
                 return
         raise refusals[0] if refusals else Refusal("no-gain")
-
-    def _innermost(self, loop: Loop) -> Lanes | None:
-        try:
-            return Lanes(Nest(self._function, self._cx, loop))
-        except Refusal:
-            return None
 
     def _widths(self, step: Step, costs: Costs, most: int) -> list[int]:
         """One vector, two, four and so on."""

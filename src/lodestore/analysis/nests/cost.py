@@ -20,7 +20,6 @@ from lodestore.targets import Target
 
 #: How often a loop is taken to go round, where that is not a constant.
 TRIPS: Final = 32
-_LONG_TRIPS: Final = 64
 _ISSUE_WIDTH: Final = 4.0
 _ARITHMETIC_PORTS: Final = 2.5
 _LOOP_ENTRY: Final = 6.0
@@ -123,7 +122,7 @@ class Costs:
             [
                 inst
                 for inst, access in self._nest.accesses.items()
-                if (self._nest.body.step_of[inst].parent is not step or not step.has_loops)
+                if self._nest.body.step_of[inst].parent is not step
                 and (step.parent is None or step in self._nest.body.step_of[inst].loops)
                 and self._step_of(inst, step) not in (0, access.size, -(access.size or 0))
             ]
@@ -152,13 +151,20 @@ class Costs:
         if not loop.has_loops and axis is None and self._llvm_vectorizes(loop):
             bits = max([_bits(inst) for step in loop.steps for inst in step.instructions if inst in self._work] or [64])
             own = _Axis(loop, self._spreads[loop], 2 * max(self._target.vector_bits // bits, 1))
-            # It leaves about a vector's worth of iterations to scalar code.
-            cycles = min(cycles, self._body(loop, rows, count, own) / own.width + cycles * own.width / 2 / _LONG_TRIPS)
+            vectorized = self._body(loop, rows, count, own) / own.width
+            if rows is not None and self._stores_rows(loop):
+                # LLVM would test the rows against each other on every entry, which takes back what they share.
+                vectorized = count * self._body(loop, None, 1, own) / own.width
+            cycles = min(cycles, vectorized)
         for step in loop.steps:
             if step.loop is not None:
                 cycles += self.trips(step) * self._iteration(step, rows, count, axis, planned)
                 cycles += _LOOP_ENTRY * (count if rows is not None and step in rows.ragged else 1)
         return cycles
+
+    def _stores_rows(self, loop: Step) -> bool:
+        stores = [inst for step in loop.steps for inst in step.instructions if isinstance(inst, Store)]
+        return any(self._step_of(store, self._nest.root) != 0 for store in stores)
 
     def _llvm_vectorizes(self, loop: Step) -> bool:
         if self._latencies[loop] >= _FORWARDING or any(step.exit is not None for step in loop.steps):
@@ -175,7 +181,7 @@ class Costs:
 
     def _body(self, loop: Step, rows: Rows | None, count: int, axis: _Axis | None) -> float:
         usage = _Usage()
-        usage.other = 2
+        usage.other = 2.0
         seen: set[tuple[Expr, bool]] = set()
         for step in loop.steps:
             usage.other += 2 * count * (step.loop is None and (step.path is not None) + (step.exit is not None))
@@ -245,7 +251,7 @@ class Costs:
         elif row_slope is not None and abs(row_slope.constant or _LINE_BYTES) < _LINE_BYTES:
             lines = moves / count
         else:
-            lines = max(size * width / _LINE_BYTES, 1) if is_dense else width
+            lines = max(size * width / _LINE_BYTES, 1.0) if is_dense else float(width)
         usage.traffic += copies * lines * _CYCLES_A_LINE
 
     def _latency(self, loop: Step) -> float:

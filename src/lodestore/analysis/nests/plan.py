@@ -89,7 +89,7 @@ class Lanes:
         return not any(load in needed for load in nest.rereads)
 
     def check(self) -> Needs:
-        if not self.is_serial and self.nest.root.has_loops:
+        if not self.is_serial:
             try:
                 return self._check()
             except Refusal:
@@ -170,16 +170,15 @@ class Plan:
         if rows is None or lanes is None:
             needs = lanes.check() if lanes is not None else rows.check() if rows is not None else {}
         else:
-            needs = self._check_tile(rows, lanes, function, cx)
+            needs = self._check_tile(lanes, function, cx)
         _check_exits(nest, function, cx)
         nest.guard.needs.update(needs)
 
-    def _check_tile(self, rows: Rows, lanes: Lanes, function: Function, cx: Context) -> Needs:
+    def _check_tile(self, lanes: Lanes, function: Function, cx: Context) -> Needs:
         nest, inner = self.nest, lanes.nest
         if _hands_on(inner, function, cx):
             raise Refusal("carried-value", inner.root.latch.terminator)
-        # Lanes around further loops would let a later row overtake an earlier one in ways that neither check sees.
-        needs = check_order(nest, None) if inner.root.has_loops else rows.check()
+        needs = check_order(nest, None)
         tested = [expr for expr, _ in [*lanes.check(), *inner.guard.needs]]
         projection = nest.guard.projection
         scope = projection.scope(inner.loop.header)
