@@ -227,7 +227,10 @@ class InductionUses:
         sites = [site for user in self.instructions if user not in self.members for site in self._sites_in(user)]
         for site in sites + self._sites_after():
             start, step = self.members[site.value]
-            key = (start - start.constant_term, step, self._recurrences.bits(site.value), site.value.type.space)
+            space = site.value.type.space
+            if space >= 0 and self.costs.target.base_selects_memory(space):
+                site.offset = 0
+            key = (start - site.offset, step, self._recurrences.bits(site.value), space)
             if self.test is not None and site.user is self.test.compare:
                 site.offset = 0
                 families.append(Family(start, step, key[2], [site]))

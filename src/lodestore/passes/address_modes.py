@@ -70,7 +70,8 @@ def _is_one_mode(group: list[AddressParts], costs: AddressCosts) -> bool:
 
 def _anchor(group: list[AddressParts], costs: AddressCosts) -> int | None:
     """A constant to add to the shared part so that every access can reach from there."""
-    for anchor in (0, min([parts.offset for parts in group])):
+    is_whole = costs.target.base_selects_memory(group[0].access.space)
+    for anchor in [0] if is_whole else [0, min([parts.offset for parts in group])]:
         if all(costs.may_split(parts.access, parts.offset - anchor) for parts in group):
             return anchor
     return None

@@ -110,6 +110,9 @@ class InductionRewriter:
         """Whether to count back from the stepped variable, so that its old value need not be kept."""
         if site.access is not None and site.user is not None:
             return formula.rest.constant is not None and self._uses.costs.may_split(site.access, offset - step)
+        space = site.value.type.space
+        if space >= 0 and self._uses.costs.target.base_selects_memory(space):
+            return False
         return offset != 0 or site.user is None
 
     def _sum(self, builder: Builder, source: Value, scale: int, rest: Expr, type: Type) -> Value:

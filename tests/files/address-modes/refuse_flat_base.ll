@@ -12,3 +12,12 @@ define void @f(ptr %a, i64 %i) {
   store i32 0, ptr %p1
   ret void
 }
+
+define void @alone(ptr %a, i64 %i) {
+  %j = add i64 %i, 1
+  %k = mul i64 %j, 3
+  %l = mul i64 %k, 5
+  %p = getelementptr i32, ptr %a, i64 %l
+  store i32 0, ptr %p
+  ret void
+}

@@ -33,5 +33,6 @@ loop:
   %more = icmp ne i64 %next, %n
   br i1 %more, label %loop, label %done
 done:
+  store i32 0, ptr %p
   ret void
 }
