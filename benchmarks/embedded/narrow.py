@@ -118,6 +118,28 @@ SETS = {
         Routine("vigenere", 0, [_TEXT, 255, _DATA, 7]),
         Routine("envelope", 0, [_DATA, 256, _OUT]),
     ],
+    "narrow_held_out": [
+        Routine("crc5_usb", 8, [_DATA, 64]),
+        Routine("crc16_dnp", 16, [_DATA, 64]),
+        Routine("ubx_checksum", 16, [_DATA, 256]),
+        Routine("carry_sum", 8, [_DATA, 256]),
+        Routine("parse_hex", 16, [_noise(200, b"0123456789abcdefABCDEF"), 200]),
+        Routine("parse_address", 8, [b"192.168.1.20." * 15, 195, _OUT]),
+        Routine("hex_encode", 0, [_DATA, 200, _OUT]),
+        Routine("fade", 0, [_DATA, 256, 40]),
+        Routine("mix_audio", 0, [_DATA, _DATA[::-1], 256, 90]),
+        Routine("dc_block", 16, [_WAVE, 256]),
+        Routine("uart_decode", 8, [_DATA, 256, _OUT]),
+        Routine("count_lines", 8, [_TEXT, 255, 12]),
+        Routine("longest_rise", 16, [_DATA, 256]),
+        Routine("selection_sort", 8, [_DATA, 40]),
+        Routine("multiply_all", 16, [_DATA, 64]),
+        Routine("mirror_bits", 0, [_DATA, 64, 7]),
+        Routine("thermostat", 16, [_WAVE, 256, -50, 50]),
+        Routine("triangle", 0, [_OUT, 256, 9]),
+        Routine("pack_bits", 16, [_DATA, 200, _OUT]),
+        Routine("drain_queue", 8, [_DATA, 100, 90, _OUT]),
+    ],
 }
 
 
