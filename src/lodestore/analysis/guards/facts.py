@@ -91,4 +91,8 @@ def is_plausible(expr: Expr) -> bool:
     constant = expr.constant_term
     if expr.bounds()[1] < 0 or constant < -_LARGE:
         return False
-    return tilt(expr) >= 0 or constant >= _SMALL
+    gains = [monomial for monomial, factor in expr.terms.items() if monomial and factor > 0]
+    losses = [monomial for monomial, factor in expr.terms.items() if monomial and factor < 0]
+    # As `m` is by `n * m`.
+    is_outgrown = all(any(len(gain) < len(loss) and set(gain) <= set(loss) for loss in losses) for gain in gains)
+    return constant >= _SMALL or (tilt(expr) >= 0 and not (losses and is_outgrown))
