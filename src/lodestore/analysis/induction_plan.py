@@ -63,7 +63,8 @@ def _ratio(step: Expr, unit: Expr, bits: int) -> int:
     """The constant by which `unit` must be multiplied to give `step`; 0 if there is none."""
     for monomial, factor in unit.terms.items():
         ratio = step.terms.get(monomial, 0) // factor
-        return ratio if ratio and not step.plus(unit, -ratio).modulo(bits).terms else 0
+        rest = step.plus(unit, -ratio).modulo(bits)
+        return 0 if rest.terms else ratio
     return 0
 
 
