@@ -46,6 +46,8 @@ def propagate_address_spaces(module: Module, cx: Context) -> None:
             for index in range(len(function.arguments)):
                 _narrow_parameter(function, index, graph.calls_to(function), spaces, cx)
     for function in functions:
+        if function in spaces.abandoned:
+            cx.missed(function.entry.first_non_phi, "out-of-budget", None, "following its pointers took too long")
         spaces.distrust_stack_arguments(function)
         Narrowing(function, spaces, cx, explain=False).run()
 

@@ -42,6 +42,7 @@ _BUDGET: Final = 64
 
 @function_pass("resolve-indirect-calls", "Turn a call through a pointer into a choice among direct calls.")
 def resolve_indirect_calls(function: Function, cx: Context) -> None:
+    plans: list[tuple[Call, list[Function]]] = []
     for call in function.instructions(Call) if cx.target.flat_space != NO_SPACE else []:
         if isinstance(call.callee, (GlobalValue, InlineAsm)) or call.opcode != "call" or call.tail == "musttail":
             continue
@@ -51,7 +52,9 @@ def resolve_indirect_calls(function: Function, cx: Context) -> None:
         if not 0 < len(callees) <= _MOST_CALLEES:
             cx.missed(call, "unknown-callee")
         elif cx.attempt(call, "known-callees", ", ".join([callee.ref for callee in callees])):
-            _dispatch(call, callees)
+            plans.append((call, callees))
+    for call, callees in reversed(plans):
+        _dispatch(call, callees)
 
 
 def _callees(call: Call, cx: Context) -> list[Function]:

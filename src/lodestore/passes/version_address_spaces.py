@@ -12,7 +12,7 @@ from typing import Final
 
 from lodestore.analysis.call_graph import CallGraph
 from lodestore.analysis.loops import Loop
-from lodestore.analysis.spaces.choices import rebuilt_from, root_of, undecided_sources
+from lodestore.analysis.spaces.choices import rebuilt_from, root_of, undecided_sources, without_offsets
 from lodestore.analysis.spaces.inference import ModuleInference, SpaceMap, infer_in_function
 from lodestore.engine import Context, module_pass
 from lodestore.engine.passes import is_optimizable
@@ -79,6 +79,7 @@ class _Versioning:
         self._cx = cx
         self._target = cx.target
         self._room = len(function.instructions()) + _FREE_GROWTH
+        self._roots: dict[Value, Value] = {}
         self._unused: list[Value] = []
         self._answers: dict[tuple[Value, int], Value] = {}
         #: The accesses that have been dealt with, one way or the other.
@@ -91,6 +92,12 @@ class _Versioning:
         if tests:
             Narrowing(self._function, infer_in_function(self._function, self._target), cx, explain=False).run()
             erase_unused(self._unused)
+
+    def _root(self, pointer: Value) -> Value:
+        base = without_offsets(pointer)
+        if base not in self._roots:
+            self._roots[base] = root_of(base)
+        return self._roots[base]
 
     def _undecided(self) -> list[Access]:
         """Those in the deepest loops first."""
@@ -109,7 +116,7 @@ class _Versioning:
         if (inst, access.address.index) in self._settled:
             return False
         self._settled.add((inst, access.address.index))
-        root = root_of(access.pointer)
+        root = self._root(access.pointer)
         candidates = self._spaces.candidates(root) or []
         # The other windows may lie inside the global one, so that is what is left when every test fails.
         order = [target.shared_space, target.local_space, target.constant_space, target.global_space]
@@ -153,7 +160,7 @@ class _Versioning:
 
     def _is_served(self, inst: Instruction, root: Value) -> bool:
         flat = self._target.flat_space
-        return any(access.space == flat and root_of(access.pointer) is root for access in inst.accesses)
+        return any(access.space == flat and self._root(access.pointer) is root for access in inst.accesses)
 
     def _outermost_loop(self, block: Block, root: Value, copies: int) -> Loop | None:
         found: Loop | None = None
@@ -202,6 +209,7 @@ class _Versioning:
             gate, *blocks = [copy for block in blocks if isinstance(copy := mapping[block], Block)]
             gate.name = "otherwise"
         versions.append((gate, blocks))
+        self._roots.clear()
         entering = [self._restrict(version[1], root, space) for version, space in zip(versions, order, strict=True)]
         twins = Twins(self._spaces, self._cx.dominators(self._function), self._target, tested=True)
         narrow = [[twins.of(use.value, space) for use in uses] for uses, space in zip(entering, order, strict=True)]
@@ -212,6 +220,7 @@ class _Versioning:
                 use.value = builder.cast("addrspacecast", twin, use.value.type)
                 self._spaces.restrict(use.value, space)
         self._answers.clear()
+        self._roots.clear()
 
     def _restrict(self, blocks: list[Block], root: Value, space: int) -> list[Use]:
         """Note that the addresses in `blocks` that come from `root` are in `space`. Returns where they come in."""
@@ -221,7 +230,7 @@ class _Versioning:
             for block in blocks
             for inst in block.instructions()
             for access in inst.accesses
-            if access.space == self._target.flat_space and root_of(access.pointer) is root
+            if access.space == self._target.flat_space and self._root(access.pointer) is root
         ]
         entering: list[Use] = []
         seen: set[Value] = set()

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from lodestore.analysis.spaces.choices import rebuilt_from, root_of
+from lodestore.analysis.spaces.choices import rebuilt_from, without_offsets
 from lodestore.analysis.spaces.inference import SpaceMap
 from lodestore.engine import Context
 from lodestore.ir import (
@@ -39,7 +39,7 @@ def has_generic_uses(function: Function, flat: int) -> bool:
 
 def is_by_value(pointer: Value) -> bool:
     """Whether it points into a by-value argument, which the back end finds a place for."""
-    root = root_of(pointer)
+    root = without_offsets(pointer)
     return isinstance(root, Argument) and root.attributes.has("byval")
 
 

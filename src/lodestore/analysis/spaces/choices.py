@@ -20,7 +20,7 @@ def rebuilt_from(value: Value) -> list[Value]:
     return value.operands if isinstance(value, Phi) else []
 
 
-def _without_offsets(pointer: Value) -> Value:
+def without_offsets(pointer: Value) -> Value:
     for _ in range(_BUDGET):
         if isinstance(pointer, (Phi, Select)) or not rebuilt_from(pointer):
             break
@@ -30,7 +30,7 @@ def _without_offsets(pointer: Value) -> Value:
 
 def root_of(pointer: Value) -> Value:
     """The earliest pointer that is always in the same space as this one, looking through loops that advance it."""
-    root = _without_offsets(pointer)
+    root = without_offsets(pointer)
     while isinstance(root, (Phi, Select)):
         earlier = _only_entry(root)
         if earlier is None:
@@ -48,11 +48,11 @@ def _only_entry(merge: Value) -> Value | None:
         if not merges:
             return None
         # Those that lead straight back into what has been seen go first, so that the entry is left for last.
-        looping = [v for v in merges if any(_without_offsets(s) in expanded for s in rebuilt_from(v))]
+        looping = [v for v in merges if any(without_offsets(s) in expanded for s in rebuilt_from(v))]
         value = (looping or merges)[-1]
         frontier.remove(value)
         expanded.add(value)
-        for source in map(_without_offsets, rebuilt_from(value)):
+        for source in map(without_offsets, rebuilt_from(value)):
             if source not in expanded and source not in frontier:
                 frontier.append(source)
         if len(frontier) == 1:

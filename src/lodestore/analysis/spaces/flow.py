@@ -65,8 +65,9 @@ from lodestore.targets import NO_SPACE, Target
 
 _PLAIN: Final = [PLAIN]
 _NO_RESULT: Final[list[Origin]] = []
-# The fixed point is abandoned after this many evaluations for each instruction.
+# The fixed point is abandoned after this many evaluations for each instruction. So many regions count as one more.
 _PATIENCE: Final = 40
+_REGIONS_PER_STEP: Final = 4
 
 
 class Flow:
@@ -97,7 +98,7 @@ class Flow:
         for argument in self._root.arguments:
             self._update(argument, self._launched(argument) if is_kernel else self._given(argument))
         self._enter(self._root)
-        while self._pending and self._budget:
+        while self._pending and self._budget > self.memory.work // _REGIONS_PER_STEP:
             self._budget -= 1
             inst = self._pending.popleft()
             self._waiting.discard(inst)
@@ -174,6 +175,7 @@ class Flow:
         old = self.origins.get(value)
         if old is parts:
             return
+        self._budget -= sum([len(part.places) for part in parts]) // _REGIONS_PER_STEP
         if value.type.space >= 0:
             parts = [self.transfer.in_type(parts[0], value.type)]
         merged = parts if old is None else _joined(old, parts)

@@ -31,6 +31,8 @@ class SpaceMap:
         self._facts: dict[Value, int] = {}
         self.handovers: dict[Call, Handover] = {}
         self.leaked_spaces = 0
+        #: The functions that inference gave up on.
+        self.abandoned: set[Function] = set()
 
     def record(self, flow: Flow) -> None:
         """Take in what a solved flow found."""
@@ -58,6 +60,7 @@ class SpaceMap:
         self.leaked_spaces |= other.leaked_spaces
 
     def forget(self, function: Function) -> None:
+        self.abandoned.add(function)
         for argument in function.arguments:
             self._facts.pop(argument, None)
         for inst in function.instructions():

@@ -64,6 +64,8 @@ class Memory:
         self._is_spoiled = False
         #: The spaces of the addresses that were stored in global memory or given to other code.
         self.leaked_spaces = 0
+        #: How many regions have been gone through, in the origins that were read and written.
+        self.work = 0
 
     def new_region(self, anywhere: Origin = NOTHING, is_named: bool = False, is_read_only: bool = False) -> int:
         """`is_named` says that other code can reach it without being given its address."""
@@ -122,6 +124,7 @@ class Memory:
             for span, held in region.spans.items():
                 if held is not found and _overlap(span, wanted):
                     found = join(found, held)
+            self.work += len(found.places)
         return found
 
     def write(self, pointer: Origin, offset: int, size: int | None, origin: Origin) -> None:
@@ -140,6 +143,7 @@ class Memory:
     def store(self, number: int, span: Span, origin: Origin) -> None:
         """Write into one region, even a read-only one."""
         region = self._regions[number]
+        self.work += len(origin.places)
         if region.escaped:
             self.escape(origin)
         if span not in region.spans and len(region.spans) >= _MAX_SPANS:
