@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from bisect import bisect_right
 from collections.abc import Collection
 from typing import TYPE_CHECKING, Final
 
@@ -17,6 +18,11 @@ _DEFINITION: Final = re.compile(r"^(![0-9]+) = ([^\r\n]*)", re.MULTILINE)
 _PUNCTUATION: Final = re.compile(r'"[^"]*"|[,()\[\]{}<>]')
 _REFERENCE: Final = re.compile(r'"[^"]*"|;.*|(![0-9]+)')
 _MENTION: Final = re.compile(r"![0-9]++(?! =)")
+
+
+def _rank_at(lines: str, start: int) -> str:
+    """The number of the node that is defined at `start`, in a form that sorts as numbers do."""
+    return lines[start : lines.index(" ", start)].rjust(12)
 
 
 class MetadataTable:
@@ -51,9 +57,25 @@ class MetadataTable:
 
     def definition(self, node: str) -> str:
         """The text that `node` stands for, such as `distinct !{!1, i32 2}`."""
+        if self._unread and node not in self._definitions and node in self.defined:
+            self._look_up(node)
         while self._unread and node not in self._definitions and node in self.defined:
             self._definitions.update(_DEFINITION.findall(self._unread.pop()))
         return self._definitions.get(node, node)
+
+    def _look_up(self, node: str) -> None:
+        """Find one definition by bisection, which works where the nodes are in order, as LLVM writes them."""
+        wanted = _rank_at(node + " ", 0)
+        lines = self._unread[bisect_right(self._unread, wanted, key=lambda run: _rank_at(run, 0)) - 1]
+        low, high = 0, len(lines)
+        while low < high:
+            start = lines.rfind("\n", 0, (low + high) // 2) + 1
+            end = lines.index("\n", start)
+            rank = _rank_at(lines, start)
+            if rank == wanted:
+                self._definitions.update(_DEFINITION.findall(lines, start, end))
+                return
+            low, high = (end + 1, high) if rank < wanted else (low, start)
 
     def kind(self, node: str) -> str:
         """`DILocation`, `DISubprogram` and so on; empty for a tuple or a string."""

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from lodestore.ir import Access, Alloca, Block, DebugRecord, Instruction, Phi, Type, Value, undef
+from lodestore.ir import Access, Alloca, Block, DebugRecord, DominatorTree, Instruction, Phi, Type, Use, Value, undef
 from lodestore.rewrite.ssa import SSABuilder
 
 
@@ -28,30 +28,55 @@ def _by_block(accesses: list[Access]) -> dict[Block, list[Access]]:
     return found
 
 
-def _find_incoming(
-    loads: list[Instruction],
-    definitions: dict[Block, Value],
-    slot: Alloca,
-    type: Type,
-    ssa: SSABuilder,
-    results: dict[Value, Value],
-) -> dict[Block, Phi] | None:
-    """Enter in `results` what reaches each of `loads` from other blocks. Returns the phis that it took."""
+def _forward_only_store(store: Use, accesses: list[Access], dominators: DominatorTree) -> bool:
+    """Most slots are stored once, before every load."""
+    if not dominators.is_reachable(store.user.block):
+        return False
+    for access in accesses:
+        if access.reads and not dominators.is_available(store.user, access.inst):
+            return False
+    for access in accesses:
+        if access.reads:
+            access.inst.replace_with(store.value)
+    return True
+
+
+def _forward_stores(slot: Alloca, type: Type, accesses: list[Access], ssa: SSABuilder) -> dict[Block, Phi]:
+    """Replace each load by what reaches it. Returns the phis that it took."""
     dominators = ssa.dominators
-    scope = next(iter(definitions), None)
-    for load in loads:
+    last_stores: list[Use] = []
+    exposed: list[Instruction] = []
+    for block, here in _by_block(accesses).items():
+        is_reachable = dominators.is_reachable(block)
+        held: Use | None = None
+        for access in here:
+            if access.data is not None:
+                held = access.data
+            elif not is_reachable:
+                access.inst.replace_with(undef(type))  # there, a load may be its own stored value
+            elif held is None:
+                exposed.append(access.inst)
+            else:
+                access.inst.replace_with(held.value)
+        if held is not None and is_reachable:
+            last_stores.append(held)
+    if not exposed:
+        return {}
+    variable = ssa.variable(type, slot.name)
+    for store in last_stores:
+        variable.define(store.user.block, store.value)
+    scope = last_stores[0].user.block if last_stores else None
+    for load in exposed:
         if scope is not None and (load.parent is scope or not dominators.dominates(scope, load.block)):
             scope = None
-    if scope is not None and len(definitions) == 1:
-        for load in loads:
-            results[load] = definitions[scope] if dominators.is_reachable(load.block) else undef(type)
-        return None
-    variable = ssa.variable(type, slot.name)
     variable.scope = scope
-    for block, value in definitions.items():
-        variable.define(block, value)
-    for load in loads:
-        results[load] = variable.at_start(load.block)
+    results: dict[Value, Value] = {load: variable.at_start(load.block) for load in exposed}
+    for load in exposed:
+        result = results[load]
+        while result in results:
+            result = results[result]
+        results[load] = result
+        load.replace_with(result)
     return variable.phis
 
 
@@ -62,47 +87,22 @@ def promote_slot(
 
     The variables of `declarations` are described by those values from then on.
     """
-    dominators = ssa.dominators
-    definitions: dict[Block, Value] = {}
-    results: dict[Value, Value] = {}
-    loads: list[Instruction] = []
-    exposed: list[Instruction] = []
-    stores: list[Instruction] = []
+    stores = [access.data for access in accesses if access.data is not None]
+    phis = None
+    if len(stores) != 1 or not _forward_only_store(stores[0], accesses, ssa.dominators):
+        phis = _forward_stores(slot, type, accesses, ssa)
     stored: list[Value] = []
-    for block, here in _by_block(accesses).items():
-        held: Value | None = None
-        for access in here:
-            inst, data = access.inst, access.data
-            if data is not None:
-                held = data.value
-                stores.append(inst)
-                stored.append(held)
-                for record in declarations:
-                    inst.add_debug_record(record.describing(held))
-                continue
-            loads.append(inst)
-            if held is None:
-                exposed.append(inst)
-            else:
-                # In unreachable code a load may be its own stored value.
-                results[inst] = held if dominators.is_reachable(block) else undef(type)
-        if held is not None and dominators.is_reachable(block):
-            definitions[block] = held
-    phis = _find_incoming(exposed, definitions, slot, type, ssa, results) if exposed else None
-    for inst in stores:
-        inst.erase()
-    for inst in loads:
-        result = results[inst]
-        while result in results:
-            result = results[result]
-        results[inst] = result
-        inst.replace_with(result)
-    if not phis:
-        return stored
-    ssa.finish()
-    for record in declarations:
-        for block, phi in phis.items():
-            place = None if phi.parent is None else block.insertion_point
-            if place is not None:
-                place.add_debug_record(record.describing(phi))
+    for store in stores:
+        value = store.value
+        stored.append(value)
+        for record in declarations:
+            store.user.add_debug_record(record.describing(value))
+        store.user.erase()
+    if phis:
+        ssa.finish()
+        for record in declarations:
+            for block, phi in phis.items():
+                place = None if phi.parent is None else block.insertion_point
+                if place is not None:
+                    place.add_debug_record(record.describing(phi))
     return stored

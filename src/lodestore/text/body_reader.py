@@ -2,6 +2,9 @@
 
 from __future__ import annotations
 
+import re
+from typing import Final
+
 from lodestore.ir.block import Block
 from lodestore.ir.debug import DebugRecord
 from lodestore.ir.dominators import DominatorTree
@@ -12,6 +15,9 @@ from lodestore.ir.types import VOID
 from lodestore.ir.verifier import find_violation
 from lodestore.text.instruction_reader import InstructionReader
 from lodestore.text.lexer import ParseError, locate, tokenize_exactly, tokenize_lines
+
+_PIECE: Final = 6000
+_END_OF_BLOCK: Final = re.compile(r'\n  br [^\n;"]*+(?=\n\n[-\w$.]++:)', re.ASCII)
 
 
 class _Lines:
@@ -43,6 +49,12 @@ class _Lines:
         self.lead = first - previous - 1 if has_own_lines else 0
 
 
+def _end_of_piece(text: str, begin: int) -> int:
+    """A long body is read a few blocks at a time, so that its tokens stay in the processor's cache."""
+    found = _END_OF_BLOCK.search(text, begin + _PIECE) if len(text) > begin + _PIECE else None
+    return len(text) if found is None else found.end()
+
+
 class BodyReader(InstructionReader):
     def body(self, function: Function) -> None:
         """Parse `function.body` into blocks, and verify them. Raises InputError."""
@@ -58,13 +70,21 @@ class BodyReader(InstructionReader):
             raise locate(error, self.module.path, text, len(function.source), len(text), function.line) from None
 
     def _read_body(self, function: Function, exactly: bool) -> None:
-        tokens, ends = tokenize_exactly(function.body) if exactly else tokenize_lines(function.body)
-        self.start(tokens)
         self.start_function()
         for argument in function.arguments:
             self.define(argument.ref, argument, 0)
-        lines = _Lines(ends, function.body_line, not exactly)
         starts: dict[Instruction, int] | None = {} if exactly else None
+        text, line, begin = function.body, function.body_line, 0
+        while True:
+            end = len(text) if exactly else _end_of_piece(text, begin)
+            tokens, ends = tokenize_exactly(text) if exactly else tokenize_lines(text[begin:end])
+            self.start(tokens)
+            lines = _Lines(ends, line, not exactly)
+            if end == len(text):
+                break
+            while self.peek():
+                self._read_block(function, lines, starts)
+            line, begin = line + len(ends) - 1, end
         while not function.blocks or self.peek() not in ("}", "uselistorder"):
             self._read_block(function, lines, starts)
         if self.accept("}") and self.peek():

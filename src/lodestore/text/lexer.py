@@ -16,7 +16,7 @@ _TOKEN: Final = re.compile(
     | [%@][-\w$.]++ | ![-\w$.\\]*+ | [\#^]\w++ | \+?[-\w$.]++:? | \S | \Z )""",
     re.VERBOSE | re.ASCII,
 )
-_NEEDLESS_QUOTES: Final = re.compile(r'(?<=[%@])"([-a-zA-Z$._][-a-zA-Z$._0-9]*)"(?![-\w$."])')
+_NEEDLESS_QUOTES: Final = re.compile(r'"(?<=[%@]")([-a-zA-Z$._][-a-zA-Z$._0-9]*)"(?![-\w$."])')
 # Not `=`, which front ends put between spaces anyway.
 _PUNCTUATION: Final = "{}<>*[](),"
 #: Enough empty tokens after the last for the parser to look ahead without counting.
