@@ -11,11 +11,29 @@ import sys
 from unittest import mock
 
 import lodestore
-from harness.nests import compare, programs
+from harness.nests import c_nests, compare, programs
+
+_C_BATCH = 25
+
+
+def _c_results(seeds, options):
+    for start in range(0, len(seeds), _C_BATCH):
+        yield c_nests.check(seeds[start : start + _C_BATCH], options.cases)
+
+
+def _numba_results(seeds, options):
+    for seed in seeds:
+        program = programs.generate(seed)
+        listing = f"# seed {seed}: {program.options}\n{program.source}"
+        if options.verbose:
+            print(listing, flush=True)
+        failure, counts = compare.check(seed, options.cases)
+        yield [f"{'' if options.verbose else listing}FAILED {failure}\n"] if failure else [], counts
 
 
 def main():
     parser = argparse.ArgumentParser(prog="python -m harness.nests", description=__doc__)
+    parser.add_argument("--c", action="store_true", help="C nests, before and after the passes, instead")
     parser.add_argument("--seed", type=int, default=0, help="the first kernel's seed")
     parser.add_argument("--count", type=int, default=100, help="kernels (default: 100)")
     parser.add_argument("--cases", type=int, default=60, help="argument sets a kernel (default: 60)")
@@ -25,17 +43,12 @@ def main():
     faulthandler.enable()
     optimize = functools.partial(lodestore.optimize, passes=options.passes, verify=True)
     totals = collections.Counter(failures=0)
+    seeds = range(options.seed, options.seed + options.count)
     with mock.patch.object(lodestore, "optimize", optimize):
-        for seed in range(options.seed, options.seed + options.count):
-            program = programs.generate(seed)
-            listing = f"# seed {seed}: {program.options}\n{program.source}"
-            if options.verbose:
-                print(listing, flush=True)
-            verdict = compare.check(seed, options.cases)
-            totals.update(verdict.counts)
-            if verdict.failure:
-                totals["failures"] += 1
-                print(f"{'' if options.verbose else listing}FAILED {verdict.failure}\n", flush=True)
+        for failures, counts in (_c_results if options.c else _numba_results)(seeds, options):
+            totals.update(counts, failures=len(failures))
+            for failure in failures:
+                print(failure, flush=True)
     print(", ".join(f"{name}: {count}" for name, count in totals.items()))
     return 1 if totals["failures"] else 0
 

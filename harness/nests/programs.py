@@ -61,7 +61,7 @@ class _Writer:
         self.dtype = self.pick(ELEMENT_TYPES)
         self.is_float = self.dtype.startswith("float")
         self.depth = self.pick({1: 1, 2: 7, 3: 6, 4: 1})
-        self.wildness = self.pick({0.03: 4, 0.12: 3, 0.35: 1})
+        self.wildness = self.pick({0.0: 4, 0.03: 4, 0.12: 2, 0.35: 1})
         self.arrays = [self.array(name) for name in "ABCD"[: self.pick({1: 1, 2: 3, 3: 4, 4: 2})]]
         self.fresh = [Array("T", self.dtype, min(2, self.rank()), "C")] if self.chance(0.25) else []
         everything = self.fresh + self.arrays
@@ -101,7 +101,7 @@ class _Writer:
 
     def range(self):
         stop = self.bound()
-        forms = {stop: 14, f"1, {stop}": 2, f"1, {stop} - 1": 2, f"{stop} - 1, -1, -1": 1}
+        forms = {stop: 14, f"1, {stop}": 4, f"1, {stop} - 1": 2, f"{stop} - 1, -1, -1": 1}
         if self.indices:
             outer = self.random.choice(self.indices)
             forms |= {outer: 1, f"{outer} + 1": 1, f"{outer} + 1, {stop}": 1, f"{outer}, {stop}": 1, "3": 0.5}
@@ -225,7 +225,19 @@ class _Writer:
         name = self.new_variable(self.load() if self.is_float and self.chance(0.25) else zero)
         self.loop(lambda: self.accumulate(name))
         self.variables.append(name)
-        self.store(self.pick({name: 4, f"{name} + {self.leaf()}": 2, f"{name} / {self.leaf()}": self.is_float}))
+        self.store(self.pick({name: 4, f"{name} + {self.leaf()}": 2, f"{name} / {self.leaf()}": 3 * self.is_float}))
+        if self.chance(0.15):  # carried from one iteration of the loops around to the next
+            self.emit(self.pick({f"total += {name}": 2, f"total = max(total, {name})": 1}))
+
+    def recurrence(self):
+        """An element from its neighbours, as in a relaxation or a table of subproblems."""
+        array = self.random.choice(self.outputs)
+        subscripts = (self.indices * 3)[: array.rank] if len(self.indices) < array.rank else self.indices[-array.rank :]
+        self.stored.append((array, subscripts))
+        distances = {"": 5, " - 1": 4, " + 1": 1}
+        near = [f"{array.name}[{', '.join(one + self.pick(distances) for one in subscripts)}]" for _ in range(2)]
+        value = f"{self.pick({'max': 1, 'mix': 1})}({near[0]}, {near[1]}) - {self.leaf()}"
+        self.emit(f"{array.name}[{', '.join(subscripts)}] = {value if self.is_float else f'np.int16({value})'}")
 
     def leave(self):
         action = self.pick({"raise ValueError('stop')": 3, "break": 2, "continue": 2, self.result(): 1})
@@ -245,9 +257,9 @@ class _Writer:
     def statement(self):
         if len(self.indices) < self.depth:
             kinds = {lambda: self.loop(self.body): 10, self.conditional: 0.8}
-            kinds |= {self.reduction: 5, self.helper_call: 0.4 * self.is_float}
+            kinds |= {self.reduction: 9, self.helper_call: 0.4 * self.is_float}
         else:
-            kinds = {self.store: 10, self.conditional: 1.2}
+            kinds = {self.store: 10, self.conditional: 1.2, self.recurrence: 2.5}
         self.pick(kinds)()
 
     def extra(self):

@@ -11,5 +11,6 @@ CPU: Final = [
     "promote-scalars",  # turns sums kept in memory into values, which lanes can hold
     "early-cse",
     "dse",
+    "forward-stores",
     "jam-loops",
 ]

@@ -35,10 +35,11 @@ def is_unlikely(branch: Branch, target: Block) -> bool:
         return True
     operands = branch.function.module.metadata.operands(branch.attached.get("prof", "!{}"))
     weights = [operand.removeprefix("i32 ") for operand in operands if operand.startswith("i32 ")]
-    if operands[:1] != ['!"branch_weights"'] or len(weights) != 2 or not all(map(str.isdecimal, weights)):
+    if operands[:1] != ['!"branch_weights"'] or len(weights) != 2 or not all(one.lstrip("-").isdecimal() for one in weights):
         return False
     side = 0 if branch.if_true is target else 1
-    return int(weights[side]) * _UNLIKELY < int(weights[1 - side])
+    # Weights are unsigned, but are printed with a sign.
+    return int(weights[side]) % (1 << 32) * _UNLIKELY < int(weights[1 - side]) % (1 << 32)
 
 
 def is_guarded(inst: Instruction) -> bool:

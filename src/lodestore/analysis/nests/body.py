@@ -43,6 +43,11 @@ class Turn(Path):
         self.condition: Final = condition
         self.taken: Final = taken
 
+    def is_opposite(self, other: Path | None) -> bool:
+        if not isinstance(other, Turn):
+            return False
+        return other.before is self.before and other.condition is self.condition and other.taken != self.taken
+
 
 class Merge(Path):
     """One of `ways` was followed."""
@@ -178,8 +183,8 @@ class LoopBody:
             if isinstance(path, Merge):
                 pending += path.ways
             elif isinstance(path, Turn):
-                other = [way for way in ways if way.before is path.before and way.condition is path.condition]
-                if other and other[0].taken != path.taken:
+                other = [way for way in ways if way.is_opposite(path)]
+                if other:
                     ways.remove(other[0])
                     pending.append(path.before)
                 else:

@@ -5,12 +5,13 @@ from __future__ import annotations
 from typing import TYPE_CHECKING, Final
 
 from lodestore.analysis.guards import Tests, is_fallback
+from lodestore.analysis.guards.hints import is_guarded
 from lodestore.analysis.loops import Loop
 from lodestore.analysis.nests.body import Refusal, Step
 from lodestore.analysis.nests.cost import TRIPS, Costs
 from lodestore.analysis.nests.nest import Nest
-from lodestore.analysis.nests.plan import Lanes, Plan, Rows, check_carried
-from lodestore.ir import Function
+from lodestore.analysis.nests.plan import Lanes, Plan, Rows, check_carried, may_trap
+from lodestore.ir import Function, Load
 
 if TYPE_CHECKING:
     from lodestore.engine.context import Context
@@ -45,7 +46,7 @@ class Chooser:
 
     def choose(self, loop: Loop) -> Choice:
         choice = Choice()
-        if not loop.children or is_fallback(loop):
+        if is_fallback(loop) or not (loop.children or _may_slide(loop)):
             return choice
         if loop.depth > _DEEPEST or self._nests <= 0:
             choice.refusals.append((loop, Refusal("out-of-budget")))
@@ -57,9 +58,13 @@ class Chooser:
             choice.saving += each.saving * each.trips
         self._nests -= 1
         try:
-            self._improve(choice, Nest(self._function, self._cx, loop), inner)
+            nest = Nest(self._function, self._cx, loop)
+            if inner:
+                self._improve(choice, nest, inner)
+            else:
+                self._keep_vectors(choice, nest)
         except Refusal as refusal:
-            if not choice.plans:
+            if inner and not choice.plans:
                 choice.refusals.append((loop, refusal))
         return choice
 
@@ -81,6 +86,7 @@ class Chooser:
                 candidates += [] if each.lanes is None else self._as_tile(rows, each.lanes, costs)
         except Refusal as refusal:
             refusals.append(refusal)
+        failures: list[Refusal] = []
         limit = min(plain, plain - choice.saving) / _LEAST_SPEED_UP
         for cycles, plan in sorted(candidates, key=_cycles):
             if cycles < limit:
@@ -89,13 +95,31 @@ class Chooser:
                     if not Tests(nest.guard).is_feasible:
                         raise Refusal("carried-dependence")
                 except Refusal as refusal:
-                    refusals.insert(0, refusal)
+                    failures.append(refusal)
                     continue
                 is_tile = plan.rows is not None and plan.lanes is not None
                 choice.plans, choice.refusals, choice.saving = [plan], [], plain - cycles
                 choice.lanes = None if is_tile else plan.lanes
                 return
-        raise refusals[0] if refusals else Refusal("no-gain")
+        raise (failures + refusals + [Refusal("no-gain")])[0]
+
+    def _keep_vectors(self, choice: Choice, nest: Nest) -> None:
+        """An innermost loop is LLVM's to vectorize, unless it loads `a[j]` and `a[j + 1]` from an array known to
+        stay unchanged. LLVM carries the value from one iteration to the next, and then vectorizes with shuffles."""
+        if nest.carried or nest.exits or nest.rereads or any(map(may_trap, nest.body.step_of)):
+            return
+        strides = [nest.stride(inst) for inst in nest.accesses]
+        sizes = [access.size for access in nest.accesses.values()]
+        if any(one is None or one.constant not in (0, size) for one, size in zip(strides, sizes, strict=True)):
+            return
+        loads = {nest.addresses[inst]: access.size or 0 for inst, access in nest.accesses.items() if access.reads}
+        costs = Costs(nest, self._cx.target)
+        widths = self._widths(nest.root, costs, 2)
+        if any(address + size in loads for address, size in loads.items()) and costs.trips(nest.root) >= TRIPS:
+            plan = Plan(None, 1, Lanes(nest), widths[::-1])
+            plan.check(self._function, self._cx)
+            if plan.lanes is not None and not plan.lanes.is_serial:
+                choice.plans, choice.lanes = [plan], plan.lanes
 
     def _widths(self, step: Step, costs: Costs, most: int) -> list[int]:
         """One vector, two, four and so on."""
@@ -115,6 +139,7 @@ class Chooser:
         )
 
     def _row_counts(self, rows: Rows, costs: Costs, most: int) -> list[int]:
+        failures: list[Refusal] = []
         limit = min(most, costs.trips(rows.nest.root), _MOST_COPIED // len(rows.nest.body.step_of))
         return [count for count in (2, 4, 8) if count <= limit]
 
@@ -138,6 +163,12 @@ class Chooser:
                 for width in widths
             ]
         )
+
+
+def _may_slide(loop: Loop) -> bool:
+    """A quick test for `_keep_vectors`."""
+    instructions = loop.instructions() if len(loop.blocks) == 1 else []
+    return len([inst for inst in instructions if isinstance(inst, Load) and is_guarded(inst)]) > 1
 
 
 def _cycles(candidate: tuple[float, Plan]) -> float:

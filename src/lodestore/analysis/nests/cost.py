@@ -24,6 +24,7 @@ _ISSUE_WIDTH: Final = 4.0
 _ARITHMETIC_PORTS: Final = 2.5
 _LOOP_ENTRY: Final = 6.0
 _FORWARDING: Final = 5.0
+_MISPREDICTION: Final = 4.0
 _CALL: Final = 20.0
 _LINE_BYTES: Final = 64
 _CYCLES_A_LINE: Final = 2.0
@@ -90,6 +91,7 @@ class Costs:
                     pending += (
                         [access.pointer] if address is None else [one.value for one in address.leaves if one.value]
                     )
+        self._by_data = body.spread(nest.accesses)
         self._latencies = {step: self._latency(step) for step in self._loops.values() if not step.has_loops}
 
     def trips(self, step: Step) -> int:
@@ -114,6 +116,8 @@ class Costs:
                 bits = max(bits, 8 * (self._nest.accesses[inst].size or 0))
             elif place.loop is not None and place.parent is not None and not self._is_counter(inst):
                 bits = max(bits, scalar_bits(inst.type))
+            elif not step.has_loops and isinstance(inst.type, FloatType):
+                bits = max(bits, inst.type.bits)
         return min(max(bits or 64, 16), 64)
 
     def gathers(self, step: Step) -> int:
@@ -185,6 +189,9 @@ class Costs:
         seen: set[tuple[Expr, bool]] = set()
         for step in loop.steps:
             usage.other += 2 * count * (step.loop is None and (step.path is not None) + (step.exit is not None))
+            if count > 1 and axis is None and step.path in self._by_data and step.loop is None:
+                # The rows' branches together make a pattern that is harder to predict than each alone.
+                usage.serial += _MISPREDICTION * count * any(inst in self._nest.accesses for inst in step.instructions)
             for inst in step.instructions if step.loop is None else []:
                 if inst in self._work and not is_hint(inst):
                     width = axis.width if axis is not None and inst in axis.varying else 1
@@ -192,6 +199,9 @@ class Costs:
                         self._access(inst, loop, count, axis, seen, usage)
                     else:
                         self._compute(inst, count if rows is not None and inst in rows.varying else 1, width, usage)
+        # Each row of an array needs a pointer, and those that do not fit in registers are reloaded.
+        pointers = {place - place.constant_term for place, _ in seen}
+        usage.serial += 4 * max(len(pointers) + _SPARE_REGISTERS - self._target.registers, 0) if count > 1 else 0
         held = 0
         for phi in loop.instructions:
             if not self._is_counter(phi) and loop.parent is not None:

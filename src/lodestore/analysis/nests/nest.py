@@ -39,6 +39,10 @@ class Nest:
         self.root: Final[Step] = self.body.root
         self.guard: Final = Guard(function, cx, loop)
         self._recurrences = self.guard.projection.recurrences
+        self._forest = cx.loops(function)
+        # How an earlier loop ended is no help: once that is jammed too, its last iteration may be skipped.
+        known = self.guard.projection.scope(loop.header).facts
+        known[:] = [fact for fact in known if all(map(self.is_testable, [fact.expr, *[one for one, _ in fact.needs]]))]
         self.counter: Final[Expr] = self._recurrences.counter(loop)
         #: The last iteration of each loop, where that is known.
         self.lasts: Final[dict[Step, Expr]] = {}
@@ -77,6 +81,18 @@ class Nest:
         if is_met:
             self.guard.needs.update(needs)
         return is_met
+
+    def is_testable(self, expr: Expr) -> bool:
+        """Whether `expr` is free of what earlier loops compute, other than through the values that they hand on."""
+        for leaf in expr.leaves:
+            value, loop = leaf.value, leaf.loop
+            if isinstance(value, Instruction) and not self.loop.defines(value):
+                loop = self._forest.loop_of(value.block)
+                if loop is not None and not all(map(loop.defines, value.users)):
+                    continue
+            if loop is not None and not loop.encloses(self.loop):
+                return False
+        return True
 
     def _count(self, step: Step, loop: Loop) -> None:
         assumptions: list[Expr] = []

@@ -17,6 +17,7 @@ from lodestore.ir import (
     VOID,
     Argument,
     Binary,
+    Block,
     Branch,
     Call,
     DominatorTree,
@@ -103,7 +104,7 @@ class Lanes:
         for step in nest.body.order:
             for inst in step.instructions:
                 schedule.phases[inst] = len(nest.body.step_of) if step in tail else len(schedule.phases)
-        for store in stores_before_exits(nest) if self.is_serial else []:
+        for store in stores_before_exits(nest, False) if self.is_serial else []:
             raise Refusal("store-before-exit", store)
         return check_order(nest, schedule)
 
@@ -162,6 +163,8 @@ class Plan:
         self.nest: Final[Nest] = outer
         #: Whether the original loop must still run the last iteration, for the values that it hands on.
         self.leaves_last = False
+        #: The stores to take back before a side exit is left to the original loop.
+        self.undone: Final = stores_before_exits(outer, rows is not None)
 
     def check(self, function: Function, cx: Context) -> None:
         """Raise `Refusal`, or add what has to be tested to the nest's guard."""
@@ -171,7 +174,10 @@ class Plan:
             needs = lanes.check() if lanes is not None else rows.check() if rows is not None else {}
         else:
             needs = self._check_tile(lanes, function, cx)
-        _check_exits(nest, function, cx)
+        _check_exits(nest, self.undone, function, cx)
+        for expr, premises in [*needs, *nest.guard.needs]:
+            if not all(map(nest.is_testable, [expr, *premises])):
+                raise Refusal("not-countable")
         nest.guard.needs.update(needs)
 
     def _check_tile(self, lanes: Lanes, function: Function, cx: Context) -> Needs:
@@ -216,16 +222,49 @@ def _hands_on(nest: Nest, function: Function, cx: Context) -> bool:
     return False
 
 
-def stores_before_exits(nest: Nest) -> list[Instruction]:
-    """The stores that an iteration may have made when it takes a side exit."""
-    exits = nest.exits
-    steps = nest.body.order[: nest.body.order.index(exits[-1]) + 1] if exits else []
-    around = exits[-1].loops[:1] if exits else []
-    steps += [step for step in nest.body.order if around and step.loops[:1] == around and step not in steps]
-    return [inst for step in steps for inst in step.instructions if isinstance(inst, Store)]
+def stores_before_exits(nest: Nest, as_rows: bool) -> list[Instruction]:
+    """The stores that some iteration may have made when one takes a side exit."""
+    order = nest.body.order
+    found: dict[Step, None] = {}
+    for step in nest.exits:
+        end = order.index(step) + 1
+        if as_rows:
+            # Earlier rows have run on to the next loop.
+            while end < len(order) and not (order[end].loop is not None and order[end].parent is nest.root):
+                end += 1
+        elif step.loops and not _leaves_at_once(nest, step):
+            while end < len(order) and order[end].loops[:1] == step.loops[:1]:
+                end += 1
+        earlier = order[:end]
+        if not as_rows and not any(path in nest.varying for path in nest.body.controls(step)):
+            # All lanes have come this way, and so through no block that leads elsewhere.
+            sources = _leading_to(step.block, nest.loop)
+            earlier = [each for each in earlier if each.block in sources]
+        found.update(dict.fromkeys(earlier))
+    return [inst for step in found for inst in step.instructions if isinstance(inst, Store)]
 
 
-def _check_exits(nest: Nest, function: Function, cx: Context) -> None:
+def _leading_to(block: Block, loop: Loop) -> set[Block]:
+    """The blocks from which one iteration of `loop` can reach `block`."""
+    found: set[Block] = set()
+    pending = [block]
+    while pending:
+        block = pending.pop()
+        if block not in found:
+            found.add(block)
+            pending += [] if block is loop.header else block.predecessors
+    return found
+
+
+def _leaves_at_once(nest: Nest, step: Step) -> bool:
+    """Whether an exit from an inner loop is taken in that loop's first iteration or never."""
+    loop = step.loops[0].loop
+    if loop is None or step.exit is None or len(step.loops) > 1:
+        return False
+    return not any(isinstance(one, (Phi, Load)) and loop.defines(one) for one in nest.body.slice_of([step.exit]))
+
+
+def _check_exits(nest: Nest, undone: list[Instruction], function: Function, cx: Context) -> None:
     """Iterations after one that leaves must do no harm: their stores are undone, and their accesses cannot fault."""
     exits = nest.exits
     if not exits:
@@ -233,9 +272,10 @@ def _check_exits(nest: Nest, function: Function, cx: Context) -> None:
     for step in exits:
         branch = step.block.terminator
         assert isinstance(branch, Branch)
-        if not is_unlikely(branch, branch.if_false if nest.loop.contains(branch.if_true) else branch.if_true):
+        target = branch.if_false if nest.loop.contains(branch.if_true) else branch.if_true
+        # Each exit wastes a block of iterations, which matters if that happens over and over.
+        if not is_unlikely(branch, target) and cx.loops(function).loop_of(target) is not None:
             raise Refusal("early-exit", branch)
-    undone = stores_before_exits(nest)
     for inst in nest.body.step_of:
         if inst in undone and (inst not in nest.addresses or nest.addresses[inst].affine(nest.loop) is None):
             raise Refusal("store-before-exit", inst)

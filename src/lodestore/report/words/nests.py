@@ -57,3 +57,10 @@ describe_pass(
         ),
     },
 )
+
+describe_pass(
+    "forward-stores",
+    "stayed in the loop",
+    done={"carried-in-register": "taken from the previous iteration's store, in a register"},
+    left={},
+)

@@ -8,9 +8,9 @@ from typing import Final
 
 from lodestore.analysis.expressions import as_expr
 from lodestore.analysis.guards import Tests
-from lodestore.analysis.nests.body import Step
+from lodestore.analysis.nests.body import Step, Turn
 from lodestore.analysis.nests.nest import Nest, is_hint
-from lodestore.analysis.nests.plan import ELEMENTWISE, Lanes, Plan, may_trap, stores_before_exits
+from lodestore.analysis.nests.plan import ELEMENTWISE, Lanes, Plan, may_trap
 from lodestore.ir import (
     I1,
     I64,
@@ -57,7 +57,6 @@ class _Emitter:
         #: How many iterations are finished, and then the values that they hand to the next.
         self._progress: list[Value] = [_ZERO, *[self._body.initial(phi) for phi in plan.nest.carried]]
         self._resumed = [Builder(self._resume).phi(value.type, "jam.done") for value in self._progress]
-        self._undone: Final = stores_before_exits(plan.nest)
 
     def emit(self) -> None:
         plan, nest, state, builder = self._plan, self._nest, self._state, self._state.builder
@@ -72,6 +71,7 @@ class _Emitter:
         self._resume_unless(builder.compare("uge", count, least))
         if nest.guard.needs:
             self._resume_unless(emit_tests(Tests(nest.guard), builder))
+        state.runs_in_vain = bool(nest.exits) or plan.lanes is not None
         if plan.rows is not None:
             state.row_loop = nest.loop
             self._progress = self._blocks(count, self._progress, plan.row_count, False, self._row_block)
@@ -156,7 +156,7 @@ class _Emitter:
         nest, state = self._nest, self._state
         self._progress = progress
         state.counters[nest.loop] = first
-        self._memory.save(self._undone, self._rows)
+        self._memory.save(self._plan.undone, self._rows)
         self._set_inductions(nest)
         handed = progress[1:]
         tail = nest.root.tail
@@ -207,7 +207,7 @@ class _Emitter:
             self._progress = progress
         memory.lanes, state.width = lanes.nest, width
         state.counters[lanes.nest.loop] = first
-        memory.save(self._undone, self._rows)
+        memory.save(self._plan.undone, self._rows)
         repeated = builder.binary("sub", progress[0], first)
         if overlaps:
             memory.fresh = builder.compare("uge", state.numbers(I64, list(range(width))), state.widen(repeated))
@@ -254,8 +254,7 @@ class _Emitter:
                 break
             for row in rows:
                 self._finish(unfinished, row)
-                for block in blocks:
-                    self._conditional(block, row, mask, partial(self._block, block, row))
+                self._straight(blocks, row, mask)
             blocks, unfinished = [], None
             if step is not None and plan.rows is not None and step in plan.rows.ragged:
                 self._begin_ragged(step)
@@ -263,6 +262,18 @@ class _Emitter:
             elif step is not None:
                 self._conditional(step, rows[0], mask, partial(self._shared_loop, step, rows))
         return unfinished
+
+    def _straight(self, blocks: list[Step], row: int, mask: Value | None) -> None:
+        """The two arms of an `if` stay one branch, which LLVM can then turn into selects."""
+        pending = blocks[::-1]
+        while pending:
+            step = pending.pop()
+            path, other = step.path, pending[-1].path if pending else None
+            if isinstance(path, Turn) and path.before is None and path.is_opposite(other) and not self._is_wide(path):
+                arms = [partial(self._block, arm, row, mask) for arm in (step, pending.pop())]
+                self._state.either(self._state.turn(path, row), arms[0], arms[1])
+            else:
+                self._conditional(step, row, mask, partial(self._block, step, row))
 
     def _conditional(self, step: Step, row: int, mask: Value | None, emit: Callable[[Value | None], None]) -> None:
         state = self._state
@@ -307,7 +318,7 @@ class _Emitter:
             leaves = state.in_any(state.both(mask, state.turn(step.exit, row)))
             self._resume_unless(state.builder.binary("xor", leaves, TRUE))
 
-    def _is_wide(self, inst: Instruction) -> bool:
+    def _is_wide(self, inst: Value) -> bool:
         lanes = self._memory.lanes
         return lanes is not None and inst in lanes.varying
 
@@ -343,10 +354,8 @@ class _Emitter:
         return call
 
     def _copy(self, inst: Instruction, operands: list[Value]) -> Instruction:
-        if isinstance(inst, Call):  # lanes that are run in vain must not pass poison to a function
-            is_plain = inst.intrinsic in ELEMENTWISE
-            operands = [one if is_plain else self._state.builder.unary("freeze", one) for one in operands[:-1]]
-            operands.append(inst.callee)
+        if isinstance(inst, Call) and may_trap(inst) and self._state.runs_in_vain:
+            operands = [*[self._state.builder.unary("freeze", one) for one in operands[:-1]], inst.callee]
         return self._state.builder.insert(inst.clone(operands))
 
     def _shared_loop(self, step: Step, rows: list[int], mask: Value | None) -> None:

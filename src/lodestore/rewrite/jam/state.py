@@ -63,6 +63,8 @@ class State:
         #: The loop whose iterations are the rows; its counter is that of the first.
         self.row_loop: Loop | None = None
         self.width = 1
+        #: Whether an iteration may be run that the program would not run, and so compute poison.
+        self.runs_in_vain = False
         #: While lanes are run one at a time: which, and the place before that loop.
         self.lane: tuple[Value, Builder] | None = None
         self._scratch: Value | None = None
@@ -124,7 +126,17 @@ class State:
         loop = self.row_loop
         if row and loop is not None:
             expr = expr.rewrite(lambda atom: atom.expr + row if atom.loop is loop else None)
-        return _Leaves(self, row).value(expr, type)
+        leaves = _Leaves(self, row)
+        loops = [atom.loop for atom in expr.atoms if atom.loop is not None]
+        if expr.base is None or not loops:
+            return leaves.value(expr, type)
+        # With the innermost loop's part added last, all the rest can be hoisted, and neighbours share it.
+        innermost = max(loops, key=lambda each: each.depth)
+        moving = Expr(
+            {term: factor for term, factor in expr.terms.items() if any(one.loop is innermost for one in term)}
+        )
+        start = leaves.value(expr - moving - expr.constant_term, type)
+        return self.builder.add_bytes(self.builder.add_bytes(start, leaves.value(moving, I64)), expr.constant_term)
 
     def select(self, condition: Value, if_true: Value, if_false: Value) -> Value:
         if self.width > 1 and any(isinstance(value.type, VectorType) for value in (condition, if_true, if_false)):
@@ -151,8 +163,10 @@ class State:
         return known[path]
 
     def turn(self, turn: Turn, row: int) -> Value:
-        """Whether the last branch of `turn` goes its way. Lanes that are run in vain may compute poison."""
-        condition = self.builder.unary("freeze", self.get(turn.condition, row))
+        """Whether the last branch of `turn` goes its way."""
+        condition = self.get(turn.condition, row)
+        if self.runs_in_vain:
+            condition = self.builder.unary("freeze", condition)
         return condition if turn.taken else self.builder.binary("xor", condition, splat(condition.type, TRUE))
 
     def in_any(self, mask: Value) -> Value:
