@@ -10,7 +10,7 @@ import lodestore
 from benchmarks.gpu import builds
 from benchmarks.gpu.counts import Counts, count_amdgpu, count_ptx
 from benchmarks.gpu.device import Device, DriverError, Result
-from benchmarks.gpu.launches import launches
+from benchmarks.gpu.launches import Launch, launches
 from harness.gpu import launch
 
 GROUPS = {"e": "everyday", "g": "generic", "h": "harder"}
@@ -72,9 +72,8 @@ def print_counts(rows: dict[str, Row]) -> None:
                 print(f"More than clang in {name} on {target}: {', '.join(after.worse_than(before))}")
 
 
-def executed(ir: str, name: str) -> list[int]:
+def executed(ir: str, small: Launch) -> list[int]:
     """The loads, those of them that are invariant, and the stores that a small launch runs after `opt -O3`."""
-    small = launches(name)[0]
     final = builds.run("opt-22", "-O3", "-S", stdin=ir).stdout
     run = launch(final, small.arguments, small.grid, small.block, shared_bytes=small.shared_bytes)
     return [run.count("load"), run.count("load", metadata="invariant.load"), run.count("store")]
@@ -85,7 +84,28 @@ def print_executed(sources: list[Path]) -> None:
     print(_line("", [["loads", "nc", "stores"]] * 2) + "  (clang | ours)")
     for source in sources:
         ir = builds.front_end(source, "nvptx")
-        print(_line(source.stem, [[*executed(each, source.stem)] for each in (ir, builds.with_lodestore(ir))]))
+        print(
+            _line(
+                source.stem, [[*executed(each, launches(source.stem)[0])] for each in (ir, builds.with_lodestore(ir))]
+            )
+        )
+
+
+def print_inner_work(sources: list[Path]) -> None:
+    """For the kernels that have goals: one thread's accesses, from the difference between two trip counts."""
+    matrices = [np.ones(1024, np.float32) for _ in range(3)]
+    cases = {"e01": (matrices, [8], [16]), "e04": (matrices[:2], [8], [16]), "e07": (matrices, [0, 0], [8, 8])}
+    for source in sources:
+        if source.stem[:3] in cases:
+            arrays, *sizes = cases[source.stem[:3]]
+            steps, unit = (8, "an iteration") if len(sizes[0]) == 1 else (1, "a thread")
+            ir = builds.front_end(source, "nvptx")
+            figures = []
+            for each in (ir, builds.with_lodestore(ir)):
+                few, many = (np.array(executed(each, Launch([*arrays, *size], 1, 1))) for size in sizes)
+                loads, _, stores = (many - few) / steps
+                figures.append(f"{loads:g} loads and {stores:g} stores")
+            print(f"{source.stem}, {unit}: clang {figures[0]}, ours {figures[1]}")
 
 
 def _agreement(ours: Result, other: Result) -> str:
@@ -139,6 +159,7 @@ def main() -> None:
     print_counts({source.stem: count_builds(source) for source in sources})
     if everyday := [source for source in sources if source.stem[0] == "e"]:
         print_executed(everyday)
+        print_inner_work(everyday)
     try:
         device = Device()
     except (OSError, DriverError) as error:

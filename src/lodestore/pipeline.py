@@ -18,7 +18,7 @@ _GPU: Final = [
     *("sroa", "expand-pointer-tables", "sroa", "early-cse", "dse", "resolve-indirect-calls"),
     # Only a function that has been made private to the module can change its parameters. A context that holds
     # another is free to go once the outer one has.
-    *("specialize-calls", "promote-arguments", "sroa", "promote-arguments", "sroa"),
+    *("specialize-calls", "promote-arguments", "sroa", "promote-arguments", "promote-out-arguments", "sroa"),
     *("propagate-address-spaces", "version-address-spaces", "infer-address-spaces"),
     *("version-kernels", "version-loops", "promote-scalars", "mark-readonly-load", "early-cse"),
 ]

@@ -67,7 +67,7 @@ def test_ptx_assembles_without_generic_accesses(name):
     counts = count_ptx(ptx, builds.assemble(ptx))
     assert counts.generic == 0
     assert not counts.spills or name in ("g02", "h01")  # recursion saves registers
-    assert not counts.stack or name in ("h02", "h05", "h11")
+    assert not counts.stack or name == "h02"
 
 
 @pytest.mark.parametrize("name", ["e08", *HARD])

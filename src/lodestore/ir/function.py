@@ -94,9 +94,11 @@ class Function(GlobalValue):
         self.source = ""
         self.version += 1
 
-    def set_parameters(self, types: list[Type]) -> None:
+    def set_parameters(self, types: list[Type], result: Type | None = None) -> None:
         """Give it new arguments. Uses of the old ones, and all that names the function, are the caller's to mend."""
-        self.value_type = self.signature = function_type(self.signature.result, types, self.signature.variadic)
+        self.value_type = self.signature = function_type(
+            result or self.signature.result, types, self.signature.variadic
+        )
         self.type = self.module.pointer_to(self.signature, self.type.space)
         self.arguments = [Argument(self, index, type) for index, type in enumerate(types)]
         self.touch()

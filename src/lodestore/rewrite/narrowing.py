@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
+from typing import TYPE_CHECKING
+
 from lodestore.analysis.spaces.choices import rebuilt_from, without_offsets
 from lodestore.analysis.spaces.inference import SpaceMap
-from lodestore.engine import Context
 from lodestore.ir import (
     FALSE,
     TRUE,
@@ -26,6 +27,9 @@ from lodestore.ir import (
 from lodestore.rewrite.cleanup import erase_unused
 from lodestore.rewrite.twins import Twins, cast_source
 from lodestore.targets import NO_SPACE, Target
+
+if TYPE_CHECKING:
+    from lodestore.engine import Context
 
 
 def has_generic_uses(function: Function, flat: int) -> bool:

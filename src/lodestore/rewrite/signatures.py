@@ -2,9 +2,12 @@
 
 from __future__ import annotations
 
+from math import gcd
+
 from lodestore.analysis.call_graph import CallGraph
 from lodestore.analysis.readers import is_followed
-from lodestore.ir import Argument, Attributes, Call, Function, Type, Value
+from lodestore.ir import Argument, Attributes, Builder, Call, Function, Type, Value
+from lodestore.ir.attributes import NO_ATTRIBUTES
 from lodestore.targets import Target
 
 
@@ -26,10 +29,10 @@ def has_plain_passing(argument: Argument) -> bool:
     return not any(argument.attributes.has(name) for name in special)
 
 
-def replace_parameter(function: Function, index: int, types: list[Type]) -> list[Argument]:
+def replace_parameter(function: Function, index: int, types: list[Type], result: Type | None = None) -> list[Argument]:
     """Put parameters of `types` in the place of one, whose uses are the caller's to mend, and return them."""
     old = function.arguments
-    function.set_parameters([*[a.type for a in old[:index]], *types, *[a.type for a in old[index + 1 :]]])
+    function.set_parameters([*[a.type for a in old[:index]], *types, *[a.type for a in old[index + 1 :]]], result)
     new, end = function.arguments, index + len(types)
     for before, after in zip(old[:index] + old[index + 1 :], new[:index] + new[end:], strict=True):
         after.ref = before.ref
@@ -46,3 +49,16 @@ def replace_argument(call: Call, index: int, values: list[Value], attributes: At
     old = call.argument_attributes
     call.argument_attributes = old[:index] + [attributes] * len(values) + old[index + 1 :]
     call.set_callee(callee)
+
+
+def pass_fields(call: Call, index: int, fields: list[tuple[int, Type]], align: int) -> None:
+    """Pass what a pointer argument holds at these offsets, in its place."""
+    builder, pointer = Builder(call), call.operands[index]
+    loads: list[Value] = [builder.load(t, builder.add_bytes(pointer, at), gcd(align, at)) for at, t in fields]
+    replace_argument(call, index, loads, NO_ATTRIBUTES)
+    call.attributes = with_fields_passed(call.attributes)
+
+
+def with_fields_passed(attributes: Attributes) -> Attributes:
+    """What was reached through a loaded pointer is now argument memory, of which less may have been allowed."""
+    return attributes.without("memory") if "argmem" in (attributes.argument("memory") or "") else attributes

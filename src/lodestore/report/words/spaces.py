@@ -76,6 +76,12 @@ describe_pass(
     left={"not-profitable": Left("passing the fields one by one would not pay", "pass only those that it needs")},
 )
 describe_pass(
+    "promote-out-arguments",
+    "structure stayed in memory",
+    done={"returned-fields": "the fields are passed and returned, instead of changed through a pointer"},
+    left={"not-profitable": Left("passing the fields one by one would not pay", "pass only those that it needs")},
+)
+describe_pass(
     "expand-pointer-tables",
     "table stayed in memory",
     done={
