@@ -22,7 +22,7 @@ from lodestore.targets import target_for
 
 INTO_REGISTERS: Final = ("inline", "sroa", "fold-constants")
 CLEAN_UP: Final = ("fold-ranges", "simplify-cfg", "rotate-loops", "simplify-cfg", "early-cse", "drop-wraparound")
-MEMORY: Final = ("version-loops", "promote-scalars", "mark-readonly-load", "fold-constants")
+MEMORY: Final = ("version-loops", "promote-scalars", "mark-readonly-load", "loop-reduce", "fold-constants")
 
 
 class _Build(NamedTuple):
@@ -43,7 +43,7 @@ def optimize_nvvm(
     """Also returns what a `no_alias` build assumes. Without `to_ptx`, libNVVM may fuse as it likes."""
     compiler = None if to_ptx is None else functools.cache(to_ptx)
     with PAUSED:
-        build = _build(text, arrays, no_alias, MEMORY, compiler, remarks)
+        build = _build(text, arrays, no_alias, MEMORY if no_alias else ("version-kernels", *MEMORY), compiler, remarks)
         misrounded = build.misrounded
         if misrounded is not None:  # products that stay in their loops are most often fused as before
             build = _build(text, arrays, False, (), compiler, remarks)
