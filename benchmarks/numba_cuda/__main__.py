@@ -1,12 +1,14 @@
 """Compares numba-cuda with and without Lodestore. Only `run` needs a GPU; it is added when there is one."""
 
 import argparse
+import warnings
 from statistics import geometric_mean
 
 from numba import cuda
 
 from benchmarks.numba_cuda import measure
 from benchmarks.numba_cuda.kernels import CASES, FURTHER, TUTORIAL
+from lodestore.numba_cuda import FallbackWarning
 
 ROUTES = ["compile_ptx: stock", "Lodestore", "jit: stock", "Lodestore"]
 
@@ -53,6 +55,7 @@ def main():
     wanted = options.measure or ["instructions", *["run"] * cuda.is_available()]
     if "run" in wanted and not cuda.is_available():
         parser.error("there is no GPU to run on")
+    warnings.simplefilter("error", FallbackWarning)  # or stock would be measured against itself
     cuda.config.CUDA_LOW_OCCUPANCY_WARNINGS = False
     cases = [CASES[name] for name in options.kernels or CASES]
     with_loops = [case for case in cases if case.marker]

@@ -86,7 +86,7 @@ def test_a_device_function_keeps_its_interface(abi):
 @pytest.mark.parametrize("fault", [lambda text: 1 / 0, lambda text: text + "not IR"])
 def test_a_fault_of_ours_gives_a_warning_and_stock_code(fault, monkeypatch):
     def faulty(name, text, *_):
-        return numba_cuda.Optimization(name, text, fault(text), None), None
+        return library.Build(numba_cuda.Optimization(name, text, fault(text), None))
 
     monkeypatch.setattr(library, "optimize_nvvm", faulty)
     with pytest.warns(numba_cuda.FallbackWarning, match="internal error"):

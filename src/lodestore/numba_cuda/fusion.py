@@ -27,6 +27,7 @@ _DEBUG_INFO: Final = re.compile(
     r",? !dbg ![0-9]+|^(?:!llvm\.dbg\.cu|!llvm\.module\.flags| +call .*@\"?llvm\.dbg\.).*", re.M
 )
 _NODE_NUMBER: Final = re.compile(r"^!([0-9]+) = ", re.M)
+_PTX_LOCATION: Final = re.compile(r"^\t\.(?:loc|file)\s.*\n", re.M)
 _PTX_LINE: Final = re.compile(
     r"^\s*(?:\.loc\s+\d+ (\d+)|(fma|mad|add|sub|mul|neg|mov)((?:\.\w+)*?)\.([fb]\d\d)\s+(%\w+), ([^;]*);)", re.M
 )
@@ -97,20 +98,20 @@ def outcomes(ptx: str) -> dict[int, Counter[Outcome]]:
     return found
 
 
-def match_original(module: Module, original: str, to_ptx: Compiler) -> Instruction | None:
-    """Have `module` fused as `original` is. If that fails, returns an instruction that would round otherwise."""
-    wanted = outcomes(to_ptx(tagged(original)))
+def match_original(module: Module, original: str, to_ptx: Compiler) -> Instruction | str:
+    """Have `module` fused as `original` is, and return its PTX; or else an instruction that would round otherwise."""
     sums = [inst for inst in _arithmetic(module) if inst.opcode in ("fadd", "fsub")]
     for total in sums:
         first, second = (_product_in(operand) for operand in total.operands)
         if first is not None and second is not None and first is not second and first.line == second.line:
             return total  # two calls of one function: the tags cannot tell which was fused
-    differing = _differences(module, wanted, to_ptx)
+    wanted = outcomes(to_ptx(tagged(original)))
+    differing, ptx = _differences(module, wanted, to_ptx)
     pinned = [total for total in sums if total.line in differing and _pin(total, wanted.get(total.line, Counter()))]
     if pinned:
-        differing = _differences(module, wanted, to_ptx)
+        differing, ptx = _differences(module, wanted, to_ptx)
     if not differing:
-        return None
+        return _PTX_LOCATION.sub("", ptx).strip("\0").strip()
     instructions = _arithmetic(module) or module.definitions[0].instructions()
     return next((inst for inst in instructions if inst.line in differing), instructions[0])
 
@@ -119,10 +120,11 @@ def _arithmetic(module: Module) -> list[Instruction]:
     return [inst for f in module.definitions for inst in f.instructions() if inst.opcode in _TAGGED_OPCODES]
 
 
-def _differences(module: Module, wanted: dict[int, Counter[Outcome]], to_ptx: Compiler) -> set[int]:
+def _differences(module: Module, wanted: dict[int, Counter[Outcome]], to_ptx: Compiler) -> tuple[set[int], str]:
     instructions = _arithmetic(module)
     calls = {inst.line for inst in instructions if inst.opcode == "call"}
-    found = outcomes(to_ptx(tagged(str(module), (inst.line for inst in instructions))))
+    ptx = to_ptx(tagged(str(module), (inst.line for inst in instructions)))
+    found = outcomes(ptx)
     differing = set()
     for tag in wanted.keys() | found.keys():
         first, second = wanted.get(tag, Counter()), found.get(tag, Counter())
@@ -130,7 +132,7 @@ def _differences(module: Module, wanted: dict[int, Counter[Outcome]], to_ptx: Co
         is_mixed = tag not in calls and len({outcome.is_fused for outcome in first}) > 1
         if first != second if is_mixed else first.keys() != second.keys():
             differing.add(tag)
-    return differing
+    return differing, ptx
 
 
 def _product_in(value: Value) -> Instruction | None:

@@ -14,7 +14,7 @@ from lodestore.integration import Optimization, warn_once
 from lodestore.numba_cuda.arrays import ArrayParameter, Disjointness
 from lodestore.numba_cuda.fusion import linked_ptx
 from lodestore.numba_cuda.linking import link
-from lodestore.numba_cuda.optimizer import optimize_nvvm
+from lodestore.numba_cuda.optimizer import Build, optimize_nvvm
 
 _COMPILED = ("_ptx_cache", "_ltoir_cache", "_cubin_cache", "_linkerinfo_cache", "_cufunc_cache")
 
@@ -61,35 +61,46 @@ class Library(CUDACodeLibrary):
         Remarks are a good part of the passes' time, so they come from a second run, made only for this.
         """
         first = [] if self.sibling is None else self.sibling.optimizations
-        done = None if self._stock is None else self._run_passes(remarks=True)[0]
-        return first if done is None else [*first, done]
+        build = None if self._stock is None else self._run_passes(remarks=True)[0]
+        return first if build is None else [*first, build.optimization]
+
+    @property
+    def _is_lto(self) -> bool:
+        return bool(self._lto) or "gen-lto" in self._nvvm_options
 
     def _optimize(self) -> list[str]:
-        _, self._llvm_strs, self.disjointness = self._run_passes(remarks=False)
+        build, self._llvm_strs = self._run_passes(remarks=False)
+        if build is not None:
+            self.disjointness = build.disjointness
+            if build.ptx and not self._is_lto and not any("!dbg" in source for source in self._llvm_strs):
+                self._ptx_cache[self._cc] = [build.ptx]
         return self._llvm_strs
 
     @global_compiler_lock  # type: ignore[untyped-decorator]
-    def _run_passes(self, remarks: bool) -> tuple[Optimization | None, list[str], Disjointness | None]:
+    def _run_passes(self, remarks: bool) -> tuple[Build | None, list[str]]:
         try:
             linked, apart = link(self._stock.llvm_strs)
             # With fastmath the user has given libNVVM leave to round as it likes.
             to_ptx = None if self._nvvm_options.get("fastmath") else lambda text: self._to_ptx([text, *apart])
             text = nvvm.llvm_replace(linked)
-            done, disjointness = optimize_nvvm(self.name, text, self._arrays, self._no_alias, to_ptx, remarks)
+            build = optimize_nvvm(self.name, text, self._arrays, self._no_alias, to_ptx, remarks)
         except Exception as error:
             warn_once(self.name, error)
-            return None, self._stock.llvm_strs, None
-        return done, self._stock.llvm_strs if done.after == text else [done.after, *apart], disjointness
+            return None, self._stock.llvm_strs
+        after = build.optimization.after
+        return build, self._stock.llvm_strs if after == text else [after, *apart]
 
     def _to_ptx(self, sources: list[str]) -> str:
         options = {**self._nvvm_options, "arch": nvrtc.get_arch_option(*self._cc)}
-        is_lto = options.pop("gen-lto", False) is None or self._lto
-        if not is_lto or self._entry_name is None:  # linking would discard a device function on its own
+        options.pop("gen-lto", None)
+        if not self._is_lto or self._entry_name is None:  # linking would discard a device function on its own
             return str(nvvm.compile_ir(sources, **options).decode())
         ltoir = nvvm.compile_ir(sources, **options, **{"gen-lto": None})
         return linked_ptx(ltoir, "sm_" + "".join(map(str, self._cc)))
 
     def _or_stock(self, compile: Callable[[Any], Any], cc: Any) -> Any:
+        if self._llvm_strs is None:
+            self._optimize()  # first, as it may leave the PTX in the cache
         try:
             return compile(cc)
         except Exception as error:  # libNVVM's errors have no class in common

@@ -80,9 +80,9 @@ class _Backend:
 
         try:
             text = source.decode()
-            done, _ = optimize_nvvm(_NAME, text, (), False, to_ptx, remarks=False)
-            if done.after != text:
-                return build(done.after, is_lto)
+            after = optimize_nvvm(_NAME, text, (), False, to_ptx, remarks=False).optimization.after
+            if after != text:
+                return build(after, is_lto)
         except Exception as error:
             code = stock()  # raises if the fault was not ours
             warn_once(_NAME, error)

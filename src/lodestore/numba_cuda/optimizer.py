@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from typing import Final, NamedTuple
 
 import lodestore
-from lodestore.catalog import find_pass, shipped_names
+from lodestore.catalog import find_pass
 from lodestore.collector import PAUSED
 from lodestore.engine import Context
 from lodestore.engine.runner import run_passes
@@ -25,11 +25,12 @@ CLEAN_UP: Final = ("fold-ranges", "simplify-cfg", "rotate-loops", "simplify-cfg"
 MEMORY: Final = ("version-loops", "promote-scalars", "mark-readonly-load", "loop-reduce", "fold-constants")
 
 
-class _Build(NamedTuple):
-    cx: Context
-    disjointness: Disjointness | None
-    #: An instruction that would be rounded otherwise than in the original.
-    misrounded: Instruction | None
+class Build(NamedTuple):
+    optimization: Optimization
+    #: What the code assumes of a launch's arrays; None if it is right for any.
+    disjointness: Disjointness | None = None
+    #: What `to_ptx` made of the code, without line information, if it had to be asked.
+    ptx: str = ""
 
 
 def optimize_nvvm(
@@ -39,31 +40,34 @@ def optimize_nvvm(
     no_alias: bool,
     to_ptx: fusion.Compiler | None,
     remarks: bool,
-) -> tuple[Optimization, Disjointness | None]:
-    """Also returns what a `no_alias` build assumes. Without `to_ptx`, libNVVM may fuse as it likes."""
+) -> Build:
+    """Without `to_ptx`, libNVVM may fuse as it likes."""
     compiler = None if to_ptx is None else functools.cache(to_ptx)
     with PAUSED:
-        build = _build(text, arrays, no_alias, MEMORY if no_alias else ("version-kernels", *MEMORY), compiler, remarks)
-        misrounded = build.misrounded
-        if misrounded is not None:  # products that stay in their loops are most often fused as before
-            build = _build(text, arrays, False, (), compiler, remarks)
-        cx = build.cx if build.misrounded is None else Context(build.cx.module, build.cx.target)
-        if misrounded is not None:
+        # A guard can mark the loads read-only where no launch has been checked.
+        memory_passes = MEMORY if no_alias else ("version-kernels", *MEMORY)
+        cx, disjointness, verdict = _attempt(text, arrays, no_alias, memory_passes, compiler, remarks)
+        if isinstance(verdict, Instruction):  # products that stay in their loops are most often fused as before
+            misrounded = verdict
+            cx, disjointness, verdict = _attempt(text, arrays, False, (), compiler, remarks)
+            if isinstance(verdict, Instruction):
+                cx = Context(cx.module, cx.target)
             cx.pass_name = "keep-fusion"
-            cx.missed(build.misrounded or misrounded, "fused-differently")
-        after = str(cx.module) if build.misrounded is None else text
-    name += " (no-alias build)" if build.disjointness else ""
-    return Optimization(name, text, after, cx.report), build.disjointness
+            cx.missed(misrounded, "fused-differently")
+        if isinstance(verdict, Instruction):
+            return Build(Optimization(name, text, text, cx.report))
+        name += " (no-alias build)" if disjointness else ""
+        return Build(Optimization(name, text, str(cx.module), cx.report), disjointness, verdict)
 
 
-def _build(
+def _attempt(
     text: str,
     arrays: Sequence[ArrayParameter],
     no_alias: bool,
     memory_passes: Sequence[str],
     to_ptx: fusion.Compiler | None,
     remarks: bool,
-) -> _Build:
+) -> tuple[Context, Disjointness | None, Instruction | str]:
     module = lodestore.parse(text)
     cx = Context(module, target_for(module), remarks=remarks)
     kernel = next(filter(cx.target.is_kernel, module.definitions), None)
@@ -80,8 +84,8 @@ def _build(
                 disjointness = claim_no_alias(kernel, arrays, cx)
             _run(memory_passes, cx)
     _run(EXTENSIONS, cx)
-    return _Build(cx, disjointness, fusion.match_original(module, text, to_ptx) if to_ptx and is_in_doubt else None)
+    return cx, disjointness, fusion.match_original(module, text, to_ptx) if to_ptx and is_in_doubt else ""
 
 
 def _run(names: Sequence[str], cx: Context) -> None:
-    run_passes([find_pass(name) for name in names if name in shipped_names() or name in EXTENSIONS], cx)
+    run_passes([find_pass(name) for name in names], cx)
