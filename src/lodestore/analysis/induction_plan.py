@@ -215,7 +215,7 @@ class InductionPlan:
             else:
                 cost = self._site_cost(site, offset, 0)
             paid[offset] = max(paid.get(offset, 0.0), cost * site.weight)
-        return sum(paid.values())
+        return sum(paid.values(), 0.0)
 
     def _old_comparison(self, test: ExitTest) -> float:
         compare = test.compare
@@ -256,7 +256,7 @@ class InductionPlan:
         formulas = self._cheapest(chosen)
         if not formulas:
             return _IMPOSSIBLE
-        cost = sum([formula.cost for formula in formulas]) + sum([variable.cost for variable in chosen])
+        cost = sum([formula.cost for formula in formulas], 0.0) + sum([variable.cost for variable in chosen], 0.0)
         moving = sum([self._costs.words(variable.bits) for variable in chosen])
         steps = {variable.step: variable.bits for variable in chosen if variable.step.constant is None}
         fixed = sum([formula.registers for formula in formulas]) + sum(map(self._costs.words, steps.values()))

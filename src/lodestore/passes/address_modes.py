@@ -106,7 +106,7 @@ def _cost_as_it_stands(group: list[AddressParts], costs: AddressCosts) -> float:
     for inst in sorted(depths, key=lambda inst: depths[inst]):
         users = inst.users if inst.use_count <= _FARTHEST_USER + len(group) else []
         if users and all(user in shares or (user.opcode == "getelementptr" and inst.type.space < 0) for user in users):
-            shares[inst] = sum([shares.get(user, 0.0) for user in users]) / len(users)
+            shares[inst] = sum([shares.get(user, 0.0) for user in users], 0.0) / len(users)
             cost += shares[inst] * costs.of(inst)
     return cost
 
