@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable, Sequence
 from typing import Final
 
-from lodestore.catalog import find_pass, shipped_names
+from lodestore.catalog import find_pass
 from lodestore.collector import PAUSED
 from lodestore.engine import Context, Pass, Report
 from lodestore.engine.runner import Observer, run_passes
@@ -84,9 +84,7 @@ def optimize(
     check_module(module)
     if not isinstance(target, Target):
         target = target_for(module, target, cpu)
-    shipped = shipped_names()
-    default = [name for name in DEFAULT_PIPELINES[target.name] if name in shipped]
-    chosen = resolve_passes("default" if passes is None else passes, default + EXTENSIONS)
+    chosen = resolve_passes("default" if passes is None else passes, DEFAULT_PIPELINES[target.name] + EXTENSIONS)
     cx = Context(module, target, fuel, remarks)
     with PAUSED:
         run_passes(chosen, cx, verify, observer, processes if fuel is None else 1)
