@@ -28,7 +28,7 @@ CLEAN_UP = [
     "-O1",
     "-O2 -vectorize-loops=false -vectorize-slp=false",
 ]
-PASSES = "early-cse,version-kernels,version-loops,promote-scalars,early-cse"
+PASSES = "form-selects,early-cse,version-kernels,version-loops,promote-scalars,split-loops,separate-rows,early-cse"
 
 
 class _Writer:

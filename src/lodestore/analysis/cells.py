@@ -128,9 +128,7 @@ class _Judge:
         ]
         self._leaving = [inst for inst in region.instructions if inst.effects & fx.MAY_LEAVE]
         self._exiting = loop.exiting
-        self._loops = [loop]
-        for each in self._loops:
-            self._loops.extend(each.children)
+        self._loops = loop.nest
         self._questions = _MOST_QUESTIONS
         self._forest = cx.loops(function)
 

@@ -46,6 +46,14 @@ class Loop:
         return [inst for block in self.blocks for inst in block.instructions()]
 
     @property
+    def nest(self) -> list[Loop]:
+        """This loop and all inside it, each before its children."""
+        found = [self]
+        for loop in found:
+            found.extend(loop.children)
+        return found
+
+    @property
     def latch(self) -> Block | None:
         return self.latches[0] if len(self.latches) == 1 else None
 

@@ -30,7 +30,7 @@ from lodestore.rewrite.expand import Expander
 _LONGEST_SLICE: Final = 64
 
 
-class _Inputs(Expander):
+class Inputs(Expander):
     """Computes the region's fixed values anew, and keeps poison out of the guard."""
 
     def __init__(self, builder: Builder, region: Region) -> None:
@@ -91,10 +91,10 @@ def without_flags(value: Value) -> Value:
     return value
 
 
-def emit_tests(tests: Tests, builder: Builder) -> Value:
+def emit_tests(tests: Tests, builder: Builder, inputs: Inputs | None = None) -> Value:
     """An `i1` that is true only if all the tests pass. It is never poison, and computing it cannot trap."""
     assert tests.is_feasible
-    inputs = _Inputs(builder, tests.guard.region)
+    inputs = inputs or Inputs(builder, tests.guard.region)
     passed: list[Value] = []
     for key in dict.fromkeys([(each.predicate, each.left, each.right) for each in tests.guard.conditions]):
         test = inputs.available(key[1])
@@ -129,7 +129,7 @@ def _is_within(value: Value, low: int, high: int, builder: Builder) -> Value:
     return builder.compare("ule", builder.binary("sub", value, low) if low else value, high - low)
 
 
-def _extent(span: Span, tests: Tests, inputs: _Inputs, builder: Builder) -> tuple[Value, Value, Value]:
+def _extent(span: Span, tests: Tests, inputs: Inputs, builder: Builder) -> tuple[Value, Value, Value]:
     """The addresses of the span's first and last bytes, and their difference."""
     type = builder.module.layout.index_type(span.base.type.space)
     lows, highs = tests.spans[span]
@@ -141,7 +141,7 @@ def _extent(span: Span, tests: Tests, inputs: _Inputs, builder: Builder) -> tupl
     return builder.binary("add", base, low), builder.binary("add", base, high), builder.binary("sub", high, low)
 
 
-def _extreme(predicate: str, exprs: list[Expr], inputs: _Inputs, builder: Builder) -> Value:
+def _extreme(predicate: str, exprs: list[Expr], inputs: Inputs, builder: Builder) -> Value:
     result = inputs.value(exprs[0], I64)
     for expr in exprs[1:]:
         value = inputs.value(expr, I64)

@@ -3,15 +3,23 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import Final
+from typing import TYPE_CHECKING, Final
 
+from lodestore.analysis.guards.decisions import Decisions
 from lodestore.analysis.guards.hints import DOMAIN, FALLBACK
 from lodestore.analysis.guards.overlap import Array
 from lodestore.analysis.loops import Loop
-from lodestore.ir import VOID, Block, Builder, DominatorTree, Instruction, Phi, Value, phis_of
+from lodestore.ir import VOID, Block, Builder, DominatorTree, Function, Instruction, Phi, Value, phis_of
+from lodestore.ir import effects as fx
 from lodestore.ir.constants import metadata_operand
-from lodestore.rewrite.clone import clone_blocks
+from lodestore.rewrite.cfg import remove_unreachable_blocks, replace_terminator_by_jump
+from lodestore.rewrite.cleanup import erase_unused
+from lodestore.rewrite.clone import can_clone, clone_blocks
+from lodestore.rewrite.simplify import simplify
 from lodestore.rewrite.ssa import SSABuilder
+
+if TYPE_CHECKING:
+    from lodestore.engine.context import Context
 
 SCOPE_DECLARATION: Final = "llvm.experimental.noalias.scope.decl"
 
@@ -96,3 +104,35 @@ def add_scopes(arrays: Sequence[Array], start: Instruction | None) -> None:
             for kind, added in (("alias.scope", [scope]), ("noalias", [scopes[other] for other in array.apart])):
                 old = metadata.operands(inst.attached[kind]) if kind in inst.attached else []
                 inst.metadata[kind] = "!{" + ", ".join(old + added) + "}"
+
+
+def obstacle_to_guarding(loop: Loop) -> Instruction | None:
+    """What keeps a copy of `loop` from standing under a branch."""
+    for inst in [*loop.instructions(), *[block.terminator for block in loop.entering]]:
+        is_plain = inst.opcode in ("br", "switch") if inst.is_terminator else inst.opcode != "alloca"
+        if not is_plain or inst.effects & fx.CONVERGENT:
+            return inst
+    return None if can_clone(loop.blocks) else loop.header.terminator
+
+
+def apply_decisions(decisions: Decisions) -> None:
+    unused: list[Value] = []
+    for choice, index in decisions.choices:
+        choice.replace_all_uses_with(choice.operands[index])
+        unused.append(choice)
+    for block, target in decisions.ways:
+        unused.append(block.terminator.operands[0])
+        replace_terminator_by_jump(block, target)
+    erase_unused(unused)
+
+
+def tidy(blocks: list[Block], function: Function, cx: Context) -> None:
+    """Remove what decisions have cut off, and fold what they have made trivial, such as adding no wraparound."""
+    remove_unreachable_blocks(function, cx.dominators(function))
+    dominators = cx.dominators(function)
+    for block in blocks:
+        for inst in block.instructions() if dominators.is_reachable(block) else []:
+            simpler = simplify(inst, dominators) if inst.parent is not None and inst.use_count else None
+            if simpler is not None:
+                inst.replace_all_uses_with(simpler)
+                erase_unused([inst])

@@ -213,5 +213,10 @@ class Target:
         return 0
 
     @property
+    def has_slow_masked_stores(self) -> bool:
+        """Whether the back end makes masked vector stores that may cost more than a blend and a store."""
+        return False
+
+    @property
     def vector_registers(self) -> int:
         return 0

@@ -45,5 +45,9 @@ class X86(Target):
         return 256 if has_avx else 128
 
     @property
+    def has_slow_masked_stores(self) -> bool:
+        return self.vector_bits == 256 and not self.has_feature("avx512vl")
+
+    @property
     def vector_registers(self) -> int:
         return 32 if self.has_feature("avx512vl") else 16

@@ -72,8 +72,8 @@ class Guard:
     the region's, and the answer is about the times when that block runs.
     """
 
-    def __init__(self, function: Function, cx: Context, loop: Loop | None) -> None:
-        self.region: Final = Region(function, cx, loop)
+    def __init__(self, function: Function, cx: Context, loop: Loop | None, one_iteration: bool = False) -> None:
+        self.region: Final = Region(function, cx, loop, one_iteration)
         self.projection: Final = Projection(function, cx, self.region)
         self.needs: Final[Needs] = {}
         #: Comparisons of fixed values that must be true.

@@ -2,10 +2,13 @@
 
 from __future__ import annotations
 
-from typing import Final
+from typing import TYPE_CHECKING, Final
 
 from lodestore.analysis.loops import Loop
-from lodestore.ir import Argument, Block, Branch, Call, DominatorTree, Instruction, Unreachable, Value
+from lodestore.ir import Argument, Block, Branch, Call, DominatorTree, Function, Instruction, Unreachable, Value
+
+if TYPE_CHECKING:
+    from lodestore.engine.context import Context
 
 #: LLVM's own mark for a loop that must not be copied under a guard again.
 FALLBACK: Final = "llvm.loop.licm_versioning.disable"
@@ -60,3 +63,11 @@ def stated_extent(base: Value, loop: Loop, dominators: DominatorTree) -> Value |
             if len(operands) == 2 and operands[0] is base and dominators.dominates(user.block, loop.header):
                 return operands[1]
     return None
+
+
+def may_grow(function: Function, cx: Context) -> bool:
+    """Whether the function has loops, all of them natural, and does not ask to be small."""
+    if len(function.blocks) == 1 or function.attributes.has("optsize") or function.attributes.has("minsize"):
+        return False
+    forest = cx.loops(function)
+    return forest.is_reducible and bool(forest.loops)

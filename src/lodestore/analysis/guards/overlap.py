@@ -10,6 +10,8 @@ from lodestore.analysis.guards.guard import Guard, Span
 from lodestore.ir import Access, Instruction, Value
 from lodestore.ir import effects as fx
 
+_MOST_ARRAYS: Final = 40
+
 
 class Array:
     """Accesses from one base. Either `span` covers them all, or none has known bounds."""
@@ -27,14 +29,20 @@ class Array:
 
 
 class Arrays:
-    def __init__(self, guard: Guard, alias: AliasAnalysis, accesses: list[Access], use_tags: bool = True) -> None:
+    def __init__(
+        self, guard: Guard, alias: AliasAnalysis, accesses: list[Access], use_tags: bool = True, by_row: bool = False
+    ) -> None:
+        """With `by_row`, accesses are of one array only if they are a constant distance apart."""
         self._guard = guard
         self._alias = alias
         self._homes: dict[Access, Array] = {}
-        arrays: dict[tuple[Value, bool], Array] = {}
+        arrays: dict[object, Array] = {}
         for access in accesses:
             span, anchor = guard.span(access), alias.location(access).anchor
-            key = (anchor.base, False) if span is None else (span.base, True)
+            key: object = (anchor.base, False) if span is None else (span.base, True)
+            if by_row:
+                address = guard.projection.recurrences.of(access.pointer)
+                key = (key, address - address.constant_term)
             array = arrays.get(key)
             if array is None:
                 array = arrays[key] = Array(span)
@@ -57,6 +65,15 @@ class Arrays:
             for first in one.locations.values()
             for second in other.locations.values()
         )
+
+    def overlapping_pairs(self) -> list[tuple[Array, Array]]:
+        """Those of which one is written, among the first few arrays."""
+        return [
+            (one, other)
+            for index, one in enumerate(self.all[:_MOST_ARRAYS])
+            for other in self.all[:index]
+            if (one.writes or other.writes) and self.may_overlap(one, other)
+        ]
 
     def can_separate(self, one: Array, other: Array) -> bool:
         first, second = one.span, other.span

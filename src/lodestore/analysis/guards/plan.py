@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Final
 from lodestore.analysis.alias import AliasAnalysis
 from lodestore.analysis.cells import Cell, Vouched, invariant_cells
 from lodestore.analysis.conditions import Condition, implied_by, implied_by_edge
+from lodestore.analysis.guards.decisions import Decisions
 from lodestore.analysis.guards.facts import Needs
 from lodestore.analysis.guards.guard import Guard
 from lodestore.analysis.guards.hints import is_unlikely, stated_extent
@@ -52,13 +53,9 @@ class Plan:
 
     def __init__(self, function: Function, cx: Context, loop: Loop, weights: Weights) -> None:
         self.loop: Final = loop
-        self.loops: Final = [loop]
-        for each in self.loops:
-            self.loops.extend(each.children)
+        self._loops = loop.nest
         self.guard: Final = Guard(function, cx, loop)
-        #: Where the guard passes: the operand that each choice gives, where each branch goes, and what strides are.
-        self.choices: Final[list[tuple[Instruction, int]]] = []
-        self.ways: Final[list[tuple[Block, Block]]] = []
+        self.decisions: Final = Decisions()
         self.strides: Final[dict[Value, Value]] = {}
         self.vouched: Final = Vouched()
         #: Whether some value can be kept in a register only because of `vouched`.
@@ -104,7 +101,7 @@ class Plan:
         if not self.guard.region.is_fixed(inst):
             for index in (1, 2) if isinstance(inst, Select) else (0, 1):
                 if self.guard.require_equal(inst, inst.operands[index]):
-                    self.choices.append((inst, index))
+                    self.decisions.choices.append((inst, index))
                     self._save(inst, _CLAMP)
                     break
         return True
@@ -119,12 +116,12 @@ class Plan:
         is_sign_test = test.predicate == "slt" and isinstance(test.right, ConstInt) and test.right.is_zero
         for side in (False, True):
             if guard.require_all(implied_by(test, side), select.block, assume=is_sign_test and not side):
-                self.choices.append((select, 1 if side else 2))
+                self.decisions.choices.append((select, 1 if side else 2))
                 guard.projection.settled[select] = select.if_true if side else select.if_false
                 self._save(select, _WRAPAROUND)
                 return
         if guard.settles_at_tie(select):
-            self.choices.append((select, 1))
+            self.decisions.choices.append((select, 1))
             guard.projection.settled[select] = select.if_true
             self._save(select, _CLAMP)
         elif is_sign_test:
@@ -133,14 +130,14 @@ class Plan:
     def _decide_branch(self, branch: Branch) -> None:
         block = branch.block
         for taken, other in ((branch.if_true, branch.if_false), (branch.if_false, branch.if_true)):
-            if taken is other or not self.loop.contains(taken) or any(block in each.latches for each in self.loops):
+            if taken is other or not self.loop.contains(taken) or any(block in each.latches for each in self._loops):
                 continue
             condition = implied_by_edge(block, taken)
             is_error = not self.loop.contains(other) and is_unlikely(branch, other)
             if (is_error or self._enters_only_loop(block, taken, condition)) and self.guard.require_all(
                 condition, block
             ):
-                self.ways.append((block, taken))
+                self.decisions.ways.append((block, taken))
                 self._save(branch, _ERROR_TEST if is_error else 0)
                 return
 
@@ -174,7 +171,7 @@ class Plan:
         arrays, function = self.arrays, self._function
         arrays.note_fresh()
         is_open = False
-        for loop in self.loops:
+        for loop in self._loops:
             region = self.guard.region if loop is self.loop else Region(function, self._cx, loop)
             if any(_is_opaque(inst) for inst in region.instructions):
                 continue
@@ -187,13 +184,7 @@ class Plan:
             return
         if self._gain == 0 and not self.loop.children:
             return
-        pairs = [
-            (one, other)
-            for index, one in enumerate(arrays.all[:_MOST_PAIRS])
-            for other in arrays.all[:index]
-            if (one.writes or other.writes) and arrays.may_overlap(one, other)
-        ]
-        for one, other in pairs:
+        for one, other in arrays.overlapping_pairs():
             if not arrays.can_separate(one, other):
                 self.obstacle = self.obstacle or (one if one.span is None else other).accesses[0].inst
             elif len(self.guard.disjoint) < _MOST_PAIRS:
@@ -242,7 +233,7 @@ class Plan:
 
     def _may_be_skipped(self, cell: Cell) -> bool:
         """Whether an iteration of the guarded loop can end before it has come to the cell."""
-        loop, ways = cell.loop, dict(self.ways)
+        loop, ways = cell.loop, dict(self.decisions.ways)
         seen = {access.inst.block for access in cell.accesses}
         pending = [] if loop.header in seen else [loop.header]
         while pending:
@@ -260,7 +251,7 @@ class Plan:
         guard, header, span = self.guard, cell.loop.header, self.arrays.of(access).span
         conditions = guard.projection.recurrences.ranges.conditions
         condition, outside = conditions.at(access.inst.block), conditions.at(header)
-        decided = [implied_by_edge(block, taken) for block, taken in self.ways]
+        decided = [implied_by_edge(block, taken) for block, taken in self.decisions.ways]
         while condition is not None and condition is not outside:
             is_fixed = guard.region.is_fixed(condition.left) and guard.region.is_fixed(condition.right)
             if is_fixed and not any(each is not None and each.left is condition.left for each in decided):

@@ -55,6 +55,8 @@ class Projection:
         self.recurrences: Final[Recurrences] = cx.analysis(function, find_recurrences)
         #: Values that the guard makes equal to others.
         self.settled: Final[dict[Value, Value]] = {}
+        #: Likewise for minima and maxima.
+        self.chosen: Final[dict[Atom, Value]] = {}
         self._forest = cx.loops(function)
         self._nothing = Scope([])
         self._scopes: dict[Condition, Scope] = {}
@@ -120,6 +122,9 @@ class Projection:
         replacements: dict[Atom, Expr] = {}
         for atom in expr.atoms:
             if atom.loop is not None:
+                continue
+            if atom in self.chosen:
+                replacements[atom] = self.number(self.chosen[atom], scope, needs)
                 continue
             known = scope.plainer.get(atom)
             if known is None and self._depth < _DEEPEST:

@@ -25,8 +25,10 @@ class Region:
     *variables*, and each has a rank above those of the variables that it depends on.
     """
 
-    def __init__(self, function: Function, cx: Context, loop: Loop | None) -> None:
+    def __init__(self, function: Function, cx: Context, loop: Loop | None, one_iteration: bool = False) -> None:
+        """With `one_iteration`, the loop's own counter counts as fixed."""
         self.loop: Final = loop
+        self._one_iteration = one_iteration
         self.blocks: Final[list[Block]] = cx.dominators(function).order if loop is None else loop.blocks
         self.instructions: Final = [inst for block in self.blocks for inst in block.instructions()]
         self._target = cx.target
@@ -71,6 +73,8 @@ class Region:
         return rank
 
     def _find_rank(self, atom: Atom) -> int:
+        if self._one_iteration and atom.loop is self.loop:
+            return 0
         if atom.loop is not None:
             first = atom.loop.header.first
             return self._positions[first] - _FIRST_POSITION // 2 if first in self._positions else 0

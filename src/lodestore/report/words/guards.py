@@ -7,6 +7,10 @@ describe_pass(
 )
 
 describe_pass(
+    "blend-stores", "may become a masked store", done={"blended": "kept from becoming a masked store"}, left={}
+)
+
+describe_pass(
     "version-loops",
     "got no overlap check",
     on_loops=True,
@@ -25,6 +29,25 @@ describe_pass(
             "give index arrays an unsigned type, and keep sums in local variables",
         ),
     },
+)
+
+describe_pass(
+    "split-loops",
+    "was not split",
+    on_loops=True,
+    done={
+        "interior": "split, so that the interior runs without the tests for the boundary",
+        "split-at-store": "split where it overwrites a value that it keeps reading",
+    },
+    left={},
+)
+
+describe_pass(
+    "separate-rows",
+    "was not guarded",
+    on_loops=True,
+    done={"rows-apart": "given a copy that can be vectorized, for when its rows do not overlap"},
+    left={},
 )
 
 describe_pass(
