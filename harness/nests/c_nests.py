@@ -115,7 +115,8 @@ class _Writer:
 
     def reduction(self):
         name = f"s{len(self.indices)}"
-        text = f"T {name} = {self.pick({'1': 3, self.leaf(): 1})};\n{self.guarded(lambda: self.loop(lambda: self.accumulate(name)))}\n"
+        text = f"T {name} = {self.pick({'1': 3, self.leaf(): 1})};\n"
+        text += self.guarded(lambda: self.loop(lambda: self.accumulate(name))) + "\n"
         self.variables.append(name)
         text += self.guarded(lambda: self.store(name))
         self.variables.pop()

@@ -1,6 +1,7 @@
 """Turn Numba's raw IR into the countable, rotated loops that the passes read.
 
-Helpers are inlined and LLVM's -O1 function simplification runs twice. Anything more hides the nest:
+Helpers are inlined and LLVM's -O1 function simplification runs twice, which also unrolls short loops of
+constant length, such as the one behind `x ** 2`. Anything more hides the nest:
 -O2 carries loads around loops in phis, -O3 copies nests to unswitch them, and the module pipelines
 forward stores between iterations. Numba's own -O3 does all that afterwards.
 """
@@ -68,12 +69,12 @@ def _is_noinline(function: Any) -> bool:
 
 
 def _simplify(function: Any, machine: Any) -> None:
-    for first_round in (True, False):
+    for _ in range(2):
         builder = _pass_builder(machine)
         passes = builder.getFunctionPassManager()
-        if first_round:  # resolves the status codes that inlined helpers return
-            passes.add_jump_threading_pass()
-            passes.add_simplify_cfg_pass()
+        # These resolve the status codes that inlined helpers return, after which reference counts can be pruned.
+        passes.add_jump_threading_pass()
+        passes.add_simplify_cfg_pass()
         if config.LLVM_REFPRUNE_PASS:
             passes.add_refprune_pass(codegen._parse_refprune_flags())
         passes.run(function, builder)

@@ -138,20 +138,19 @@ class Chooser:
             ]
         )
 
-    def _row_counts(self, rows: Rows, costs: Costs, most: int) -> list[int]:
-        failures: list[Refusal] = []
-        limit = min(most, costs.trips(rows.nest.root), _MOST_COPIED // len(rows.nest.body.step_of))
-        return [count for count in (2, 4, 8) if count <= limit]
+    def _row_counts(self, rows: Rows, costs: Costs) -> list[int]:
+        limit = min(costs.trips(rows.nest.root), _MOST_COPIED // len(rows.nest.body.step_of))
+        return [count for count in (2, 4) if count <= limit]
 
     def _as_rows(self, rows: Rows, costs: Costs) -> list[tuple[float, Plan]]:
-        counts = self._row_counts(rows, costs, 4)
+        counts = self._row_counts(rows, costs)
         return _best([(costs.together(rows, count, None, 1), Plan(rows, count, None, [])) for count in counts])
 
     def _as_tile(self, rows: Rows, lanes: Lanes, costs: Costs) -> list[tuple[float, Plan]]:
         nest = rows.nest
         if rows.ragged or nest.exits or lanes.is_serial or not lanes.may_overlap:
             return []
-        step = next(step for step in nest.root.steps if step.loop is lanes.nest.loop)
+        step = nest.step_for(lanes.nest.loop)
         widths = self._widths(step, costs, 4)
         return _best(
             [
@@ -159,7 +158,7 @@ class Chooser:
                     costs.together(rows, count, lanes, width),
                     Plan(rows, count, lanes, list(dict.fromkeys([width, widths[0]]))),
                 )
-                for count in self._row_counts(rows, costs, 4)
+                for count in self._row_counts(rows, costs)
                 for width in widths
             ]
         )

@@ -12,7 +12,7 @@ from typing import Final
 from lodestore.analysis.expressions import Expr
 from lodestore.analysis.nests.body import Path, Step
 from lodestore.analysis.nests.nest import Nest, is_hint
-from lodestore.analysis.nests.plan import ELEMENTWISE, Lanes, Rows, may_trap
+from lodestore.analysis.nests.plan import ELEMENTWISE, PIECE_BYTES, Lanes, Rows, may_trap
 from lodestore.ir import Call, FloatType, Instruction, IntType, Phi, Store, Value
 from lodestore.ir.flags import REASSOC
 from lodestore.ir.types import scalar_bits
@@ -248,7 +248,10 @@ class Costs:
         width = 1 if axis is None or across == 0 else axis.width
         is_dense = across is not None and abs(across) in (0, size)
         moves = self._registers(8 * size, width) if is_dense else width
-        if not is_dense:
+        if not is_dense and access.reads and along == size and size >= 4 and len(loop.steps) == 1:
+            moves = max(width * size // PIECE_BYTES, 1)  # transposed
+            usage.arithmetic += copies * moves
+        elif not is_dense:
             usage.arithmetic += copies * width * (1 if access.reads else 2)
         if access.reads:
             usage.loads += copies * moves

@@ -134,6 +134,9 @@ class Nest:
             return None
         return parts[1]
 
+    def step_for(self, loop: Loop | None) -> Step:
+        return next(step for step in self.body.order if step.loop is loop)
+
     def stride(self, inst: Instruction) -> Expr | None:
         """The bytes that an access moves by from one iteration to the next."""
         return self.slope(self.addresses.get(inst), self.loop, self.varying)

@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import TYPE_CHECKING, Final
 
 from lodestore.analysis.guards.facts import Needs
-from lodestore.analysis.guards.hints import is_unlikely
+from lodestore.analysis.guards.hints import is_unlikely, stated_extent
 from lodestore.analysis.loops import Loop
 from lodestore.analysis.nests.body import Refusal, Step
 from lodestore.analysis.nests.dependence import Schedule, check_order
@@ -15,12 +15,10 @@ from lodestore.ir import (
     DOUBLE,
     FLOAT,
     VOID,
-    Argument,
     Binary,
     Block,
     Branch,
     Call,
-    DominatorTree,
     Function,
     Instruction,
     IntType,
@@ -40,6 +38,10 @@ ELEMENTWISE: Final = frozenset(
     for name in """sqrt fabs fma fmuladd floor ceil trunc rint nearbyint round roundeven copysign minimum maximum
     smin smax umin umax abs ctpop""".split()
 )
+
+
+#: Shuffles within this many bytes are cheap on every target.
+PIECE_BYTES: Final = 16
 
 
 def may_trap(inst: Instruction) -> bool:
@@ -88,6 +90,26 @@ class Lanes:
         deciding += [access.pointer for access in nest.accesses.values()]
         needed = nest.body.slice_of(deciding)
         return not any(load in needed for load in nest.rereads)
+
+    def transposed(self, loop: Loop) -> list[Instruction]:
+        """The loads in an innermost loop by which each lane walks along a row of its own.
+
+        For these, a piece of each row is loaded for several iterations at once, and the pieces are transposed.
+        """
+        nest = self.nest
+        step = nest.step_for(loop)
+        if len(step.steps) > 1 or step not in nest.lasts or step is nest.root:
+            return []
+        own = nest.body.spread(step.instructions)
+        found: list[Instruction] = []
+        for inst in step.steps[0].instructions:
+            if isinstance(inst, Load) and inst not in nest.rereads and inst.type.space < 0:
+                size = nest.accesses[inst].size or 0
+                across, along = nest.stride(inst), nest.slope(nest.addresses.get(inst), loop, own)
+                is_gathered = across is not None and across.constant not in (0, size, -size)
+                if is_gathered and size in (4, 8) and along is not None and along.constant == size:
+                    found.append(inst)
+        return [inst for inst in found if inst.type is found[0].type]
 
     def check(self) -> Needs:
         if not self.is_serial:
@@ -284,7 +306,7 @@ def _check_exits(nest: Nest, undone: list[Instruction], function: Function, cx: 
     dominators = cx.dominators(function)
     for inst in nest.accesses:
         address = nest.addresses.get(inst)
-        extent = None if address is None or address.base is None else _extent(address.base, nest.loop, dominators)
+        extent = None if address is None or address.base is None else stated_extent(address.base, nest.loop, dominators)
         if address is None or extent is None:
             raise Refusal("unknown-extent", inst)
         # What a store may overwrite is read whether or not the store is reached.
@@ -292,13 +314,3 @@ def _check_exits(nest: Nest, undone: list[Instruction], function: Function, cx: 
         room = nest.guard.projection.recurrences.exact(extent, True) - (nest.accesses[inst].size or 0)
         if not nest.require(address.offset, block) or not nest.require(room - address.offset, block):
             raise Refusal("unknown-extent", inst)
-
-
-def _extent(base: Value, loop: Loop, dominators: DominatorTree) -> Value | None:
-    """How many bytes an assumption before the loop says are accessible at `base`."""
-    for user in base.users if isinstance(base, (Argument, Instruction)) else []:
-        if isinstance(user, Call) and user.intrinsic == "llvm.assume" and not loop.defines(user):
-            operands = user.bundle("dereferenceable") or []
-            if len(operands) == 2 and operands[0] is base and dominators.dominates(user.block, loop.header):
-                return operands[1]
-    return None

@@ -9,20 +9,16 @@ from typing import Final
 from lodestore.analysis.expressions import as_expr
 from lodestore.analysis.guards import Tests
 from lodestore.analysis.nests.body import Step, Turn
-from lodestore.analysis.nests.nest import Nest, is_hint
-from lodestore.analysis.nests.plan import ELEMENTWISE, Lanes, Plan, may_trap
+from lodestore.analysis.nests.nest import is_hint
+from lodestore.analysis.nests.plan import PIECE_BYTES, Lanes, Plan, may_trap
 from lodestore.ir import (
     I1,
     I64,
     TRUE,
     Block,
     Builder,
-    Call,
-    Cast,
-    GetElementPtr,
     Instruction,
     Phi,
-    Select,
     Value,
     const_int,
     phis_of,
@@ -30,6 +26,7 @@ from lodestore.ir import (
 from lodestore.rewrite.cfg import ensure_preheader
 from lodestore.rewrite.guards import emit_tests
 from lodestore.rewrite.jam.memory import Memory
+from lodestore.rewrite.jam.operations import choose, compute, set_inductions
 from lodestore.rewrite.jam.state import State
 
 _NO_UNROLLING: Final = '!{!"llvm.loop.unroll.runtime.disable"}'
@@ -157,7 +154,7 @@ class _Emitter:
         self._progress = progress
         state.counters[nest.loop] = first
         self._memory.save(self._plan.undone, self._rows)
-        self._set_inductions(nest)
+        set_inductions(state, nest, self._rows)
         handed = progress[1:]
         tail = nest.root.tail
         unfinished = self._steps(nest.root.steps[: len(nest.root.steps) - len(tail)], self._rows, None)
@@ -171,25 +168,6 @@ class _Emitter:
             self._state.values[phi, row] = value
         self._steps(steps, [row], None)
         return [self._state.get(self._body.following(phi), row) for phi in self._nest.carried]
-
-    def _set_inductions(self, nest: Nest) -> None:
-        state, builder = self._state, self._state.builder
-        for phi, expr in nest.inductions.items():
-            parts = expr.affine(nest.loop)
-            assert parts is not None
-            for row in self._rows:
-                value = state.expand(expr, phi.type, row)
-                if state.width > 1:
-                    type = I64 if phi.type.space >= 0 else phi.type
-                    step = state.widen(state.expand(parts[1], type, row))
-                    steps = builder.binary("mul", step, state.numbers(type, list(range(state.width))))
-                    is_pointer = phi.type.space >= 0
-                    value = (
-                        builder.add_bytes(value, steps)
-                        if is_pointer
-                        else builder.binary("add", state.widen(value), steps)
-                    )
-                state.values[phi, row] = value
 
     def _strips(self, lanes: Lanes, count: Value, progress: list[Value], step: Step | None) -> list[Value]:
         """All of a loop that vectors can do: the nest's own, or in a tile `step`."""
@@ -211,7 +189,7 @@ class _Emitter:
         repeated = builder.binary("sub", progress[0], first)
         if overlaps:
             memory.fresh = builder.compare("uge", state.numbers(I64, list(range(width))), state.widen(repeated))
-        self._set_inductions(lanes.nest)
+        set_inductions(state, lanes.nest, self._rows)
         tail = loop.tail if lanes.is_serial else []
         self._steps(loop.steps[: len(loop.steps) - len(tail)], self._rows, None)
         memory.lanes, memory.fresh, state.width = None, None, 1
@@ -226,7 +204,7 @@ class _Emitter:
         state.lane = lane, Builder(entering.terminator)
         current = state.counters[self._nest.loop] = builder.binary("add", first, lane)
         self._progress = [current, *phis]
-        self._set_inductions(self._nest)
+        set_inductions(state, self._nest, self._rows)
         handed = self._tail(steps, 0, list(phis))
         state.lane = None
         following = builder.binary("add", lane, 1)
@@ -313,7 +291,11 @@ class _Emitter:
             if inst in self._nest.accesses:
                 self._memory.emit(inst, row, mask)
             elif not is_hint(inst):
-                state.values[inst, row] = self._join(inst, row) if isinstance(inst, Phi) else self._compute(inst, row)
+                if isinstance(inst, Phi):
+                    value = self._like(inst, choose(state, self._body.choices(inst), row))
+                else:
+                    value = compute(state, inst, row, self._is_wide(inst))
+                state.values[inst, row] = value
         if step.exit is not None:
             leaves = state.in_any(state.both(mask, state.turn(step.exit, row)))
             self._resume_unless(state.builder.binary("xor", leaves, TRUE))
@@ -321,42 +303,6 @@ class _Emitter:
     def _is_wide(self, inst: Value) -> bool:
         lanes = self._memory.lanes
         return lanes is not None and inst in lanes.varying
-
-    def _join(self, phi: Phi, row: int) -> Value:
-        state = self._state
-        choices = self._body.choices(phi)
-        result = state.get(choices[-1][0], row)
-        for value, path in choices[:-1]:
-            chosen = state.get(value, row)
-            result = chosen if path is None else state.select(state.path(path, row), chosen, result)
-        return state.widen(result) if self._is_wide(phi) else result
-
-    def _compute(self, inst: Instruction, row: int) -> Value:
-        state, builder = self._state, self._state.builder
-        operands = [state.get(operand, row) for operand in inst.operands]
-        if not self._is_wide(inst):
-            return self._copy(inst, operands)
-        if isinstance(inst, GetElementPtr):
-            return self._copy(inst, operands)
-        if isinstance(inst, Cast):
-            source = state.widen(operands[0])
-            return builder.insert(Cast(inst.opcode, source, source.type.with_scalar(inst.type), inst.flags), inst.name)
-        if isinstance(inst, Select):
-            return self._copy(inst, [operands[0], state.widen(operands[1]), state.widen(operands[2])])
-        if not isinstance(inst, Call):
-            return self._copy(inst, [state.widen(operand) for operand in operands])
-        if inst.intrinsic not in ELEMENTWISE:
-            lanes = range(state.width)
-            return state.pack([self._copy(inst, [state.element(one, lane) for one in operands]) for lane in lanes])
-        arguments = [state.widen(one) if one.type.scalar is inst.type else one for one in operands[:-1]]
-        call = builder.intrinsic(inst.intrinsic, [arguments[0].type], arguments[0].type, arguments, inst.name)
-        call.flags = inst.flags
-        return call
-
-    def _copy(self, inst: Instruction, operands: list[Value]) -> Instruction:
-        if isinstance(inst, Call) and may_trap(inst) and self._state.runs_in_vain:
-            operands = [*[self._state.builder.unary("freeze", one) for one in operands[:-1]], inst.callee]
-        return self._state.builder.insert(inst.clone(operands))
 
     def _shared_loop(self, step: Step, rows: list[int], mask: Value | None) -> None:
         state, lanes = self._state, self._plan.lanes
@@ -367,7 +313,35 @@ class _Emitter:
         for phi in step.instructions:
             for row in rows:
                 state.values[phi, ~row] = state.get(self._body.initial(phi), row)
-        self._loop(step, rows, _ZERO, mask, rows[:1])
+        is_widest = mask is None and state.width == max(self._plan.widths, default=0)
+        loads = lanes.transposed(step.loop) if lanes is not None and step.loop is not None and is_widest else []
+        self._loop(step, rows, self._transposing(step, rows, loads) if loads else _ZERO, mask, rows[:1])
+
+    def _transposing(self, step: Step, rows: list[int], loads: list[Instruction]) -> Value:
+        """Run an innermost loop a few iterations at a time, short of its last. Returns how many that was."""
+        state, loop, lanes = self._state, step.loop, self._memory.lanes
+        assert loop is not None and lanes is not None
+        count = min(PIECE_BYTES // (self._nest.accesses[loads[0]].size or 1), state.width)
+        keys = [(phi, row) for phi in step.instructions for row in rows]
+
+        def unrolled(first: Value, progress: list[Value]) -> list[Value]:
+            state.counters[loop] = first
+            for load in loads:
+                for row in rows:
+                    self._memory.load_ahead(load, row, count)
+            values = progress[1:]
+            for ahead in range(count):
+                state.counters[loop] = state.builder.binary("add", first, ahead)
+                state.values.update(zip(keys, values, strict=True))
+                self._steps(step.steps, rows, None)
+                values = [self._like(phi, state.get(self._body.following(phi), row)) for phi, row in keys]
+            return values
+
+        last = state.expand(lanes.lasts[lanes.step_for(loop)], I64, 0)
+        starts = [self._like(phi, state.values[phi, ~row]) for phi, row in keys]
+        done, *values = self._blocks(last, [_ZERO, *starts], count, False, unrolled)
+        state.values.update(zip([(phi, ~row) for phi, row in keys], values, strict=True))
+        return done
 
     def _loop(self, step: Step, rows: list[int], start: Value, mask: Value | None, deciding: list[int]) -> Value:
         """Run a loop while all the `deciding` rows go on. Its phis' next values are under the complement of the row."""
@@ -407,7 +381,7 @@ class _Emitter:
     def _repeats(self, step: Step, row: int, counter: Value) -> Value:
         state, nest = self._state, self._memory.lanes or self._nest
         assert step.repeats is not None
-        own = next(each for each in nest.body.order if each.loop is step.loop)
+        own = nest.step_for(step.loop)
         last = nest.lasts.get(own)
         if last is not None and (state.width == 1 or own.repeats in nest.varying):
             return state.builder.compare("ne", counter, state.expand(last, I64, row))

@@ -34,6 +34,7 @@ class Memory:
         self.lanes: Nest | None = None
         #: The lanes that have not been run before; None if that is all.
         self.fresh: Value | None = None
+        self._ahead: dict[tuple[Instruction, int], list[Value]] = {}
         self._saved: list[tuple[Value, Value]] = []
         self._metadata = nest.loop.header.function.module.metadata
         # These begin anew in each iteration, so they say nothing about two that run together.
@@ -48,8 +49,10 @@ class Memory:
         """`mask` has the lanes that make the access; at least one does."""
         state, access, lanes = self._state, self._nest.accesses[inst], self.lanes
         data = None if access.data is None else state.get(access.data.value, row)
-        if lanes is None or (data is None and inst not in lanes.varying):
-            result: Value = self._plain(access, inst.type, self._address(inst, row), data)
+        if self._ahead.get((inst, row)):
+            result = self._ahead[inst, row].pop(0)
+        elif lanes is None or (data is None and inst not in lanes.varying):
+            result = self._plain(access, inst.type, self._address(inst, row), data)
         else:
             stride = lanes.stride(inst)
             step = None if stride is None else stride.constant
@@ -81,6 +84,23 @@ class Memory:
         if data is None:
             return self._tagged(state.builder.load(type, address, access.align), access)
         return self._tagged(state.builder.store(data, address, access.align), access)
+
+    def load_ahead(self, inst: Instruction, row: int, count: int) -> None:
+        """Load what the next `count` copies of `inst` will, as a piece of each lane's row."""
+        state, builder = self._state, self._state.builder
+        assert self.lanes is not None
+        access, type = self._nest.accesses[inst], vector_type(count, inst.type)
+        pieces = [self._plain(access, type, one, None) for one in self._lane_addresses(self.lanes, inst, row)]
+        vectors = [state.concatenate(list(pieces[start::count])) for start in range(count)]
+        # Zipping each piece with the one half-way round, once for each bit of `count`, transposes them.
+        half, width = count // 2, state.width
+        low = [lane - lane % count + lane % count // 2 + lane % 2 * width for lane in range(width)]
+        masks = [state.numbers(I32, low), state.numbers(I32, [lane + half for lane in low])]
+        for _ in range(count.bit_length() - 1):
+            vectors = [
+                builder.shuffle(vectors[one], vectors[one + half], mask) for one in range(half) for mask in masks
+            ]
+        self._ahead[inst, row] = vectors
 
     def save(self, stores: list[Instruction], rows: list[int]) -> None:
         """Read what `stores` are going to overwrite. Their addresses must not change in inner loops."""
@@ -123,14 +143,9 @@ class Memory:
             return ordered(self._masked(access, "load", type, [address, ordered(mask), poison(type)]))
         if mask is not None:
             return self._masked(access, "store", type, [ordered(data), address, ordered(state.both(self.fresh, mask))])
-        if self.fresh is not None and access.inst in self._rewritten():
+        if self.fresh is not None:
             data = builder.select(self.fresh, data, ordered(self._plain(access, type, address, None)))
         return self._plain(access, type, address, ordered(data))
-
-    def _rewritten(self) -> list[Instruction]:
-        """The stores that a lane must not make again. Without loads of its own results, it stores the same."""
-        lanes = self.lanes
-        return list(lanes.accesses) if lanes is not None and lanes.rereads else []
 
     def _masked(self, access: Access, name: str, type: VectorType, arguments: list[Value]) -> Value:
         builder = self._state.builder
@@ -143,7 +158,7 @@ class Memory:
 
     def _scattered(self, access: Access, addresses: list[Value], data: Value | None, mask: Value | None) -> Value:
         state, builder = self._state, self._state.builder
-        if data is not None and self.fresh is not None and (mask is not None or access.inst in self._rewritten()):
+        if data is not None and self.fresh is not None:
             mask = state.both(mask, self.fresh)
         results: list[Value] = []
         for lane, address in enumerate(addresses):

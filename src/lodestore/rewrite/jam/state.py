@@ -12,6 +12,7 @@ from lodestore.ir import (
     FALSE,
     I1,
     I8,
+    I32,
     I64,
     TRUE,
     Block,
@@ -117,6 +118,14 @@ class State:
         for lane, element in enumerate(elements):
             vector = self.builder.insert_element(vector, element, lane)
         return vector
+
+    def concatenate(self, vectors: list[Value]) -> Value:
+        while len(vectors) > 1:
+            type = vectors[0].type
+            assert isinstance(type, VectorType)
+            mask = self.numbers(I32, list(range(2 * type.count)))
+            vectors = [self.builder.shuffle(vectors[one], vectors[one + 1], mask) for one in range(0, len(vectors), 2)]
+        return vectors[0]
 
     def numbers(self, type: Type, numbers: list[int]) -> Constant:
         return const_aggregate(vector_type(len(numbers), type), [const_int(type, number) for number in numbers])
