@@ -78,6 +78,11 @@ def test_text_quotes_both_instructions(run):
     assert "loop at IR line 7: unchanged" in text and "\x1b" not in text
 
 
+def test_restrict_is_not_advised_within_one_array(run):
+    text = run("k.ll", KERNEL.replace("load float, ptr %other", "load float, ptr %out"), "--passes", "early-cse")
+    assert "advice: both are in out: " in text and "__restrict__" not in text
+
+
 def test_a_nest_says_what_was_done_to_its_accesses():
     (function,) = explain(
         lodestore.parse(KERNEL.replace("ptr %other,", "ptr noalias %other,")), "promote-scalars"

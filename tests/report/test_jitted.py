@@ -59,6 +59,7 @@ def test_a_notebooks_cell_with_prange(monkeypatch):
     exec(compile(cell, "<cell-1>", "exec"), namespace)
     explanation = njit(parallel=True)(namespace["rows"]).explain(numba.float64[:, :], A[0])
     assert set(subjects(explanation)) <= {"load of A[i, j]", "load of y[i]", "store of y[i]"}
+    assert explanation.functions[0].nests[0].header.source.line == 2
     table = explanation._repr_html_()
     assert "rows(float64[:, :], float64[::1]), prange body" in table and "<code>y[i] += A[i, j] &lt; 2</code>" in table
     assert "<script" not in table and "cell-1" in explanation.html()

@@ -16,6 +16,7 @@ from lodestore.report.explanation import Explanation, Run
 from lodestore.report.model import FunctionEntry, Note, Quote
 from lodestore.report.sources import Sources
 
+_DEBUG_RECORD: Final = re.compile(r"\s*#dbg_\w+\([^#]*\)\s*$")
 _CLUTTER: Final = re.compile(r", !dbg !\d+|(?<=:) +; preds = .*")
 
 
@@ -56,7 +57,7 @@ class _Listings:
         function = self._before[entry.name]
         rows = _rows(function, self._before_lines)
         for inst in function.instructions():
-            rows[inst.line][2:] = [inst.line, self._source_line(entry, function.module, inst.location)]
+            rows[inst.line][2:] = [inst.line, self._source_line(entry, inst.location)]
         return {"title": "IR before", "rows": list(rows.values())}
 
     def after(self, entry: FunctionEntry) -> dict[str, Any]:
@@ -65,16 +66,17 @@ class _Listings:
         for result, printed in self._after.get(entry.name, []):
             rows |= _rows(printed, self._after_lines)
             for inst, twin in zip(result.instructions(), printed.instructions(), strict=True):
-                rows[twin.line][2:] = [inst.line, self._source_line(entry, self._module, inst.location)]
+                rows[twin.line][2:] = [inst.line, self._source_line(entry, inst.location)]
         return {"title": "IR after", "rows": list(rows.values())}
 
-    def _source_line(self, entry: FunctionEntry, module: Module, location: str) -> int:
-        return _line_in(entry, Quote("", 0, self._sources.place(module, location)))
+    def _source_line(self, entry: FunctionEntry, location: str) -> int:
+        return _line_in(entry, Quote("", 0, self._sources.place(self._module, location)))
 
 
 def _rows(function: Function, lines: list[str]) -> dict[int, list[Any]]:
     """By number: the number, the text, and the lines of input IR and of source that it comes from."""
-    numbers = range(function.line, function.body_line + function.body.count("\n") + 1)
+    every = range(function.line, function.body_line + function.body.count("\n") + 1)
+    numbers = [number for number in every if not _DEBUG_RECORD.match(lines[number - 1])]
     return {number: [number, _CLUTTER.sub("", lines[number - 1].rstrip()), 0, 0] for number in numbers}
 
 

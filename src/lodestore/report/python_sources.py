@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 import ast
+import functools
 import re
+from collections.abc import Iterable
 from typing import Final
 
 from lodestore.ir import Argument, Call, Function, Module, Value
@@ -26,7 +28,8 @@ class PythonSources(Sources):
 
     def __init__(self) -> None:
         super().__init__()
-        self._subscripts: dict[str, dict[tuple[int, str], list[tuple[str, str]]]] = {}
+        self._nodes = functools.cache(lambda path: _walk("\n".join(self.lines(path))))
+        self._subscripts = functools.cache(lambda path: _find_subscripts(self._nodes(path)))
         self._arguments: set[str] = set()
 
     def of_function(self, function: Function) -> tuple[str, Place | None]:
@@ -43,26 +46,38 @@ class PythonSources(Sources):
     def access(self, name: str, kind: str, is_pointer: bool, place: Place | None) -> tuple[str, str]:
         if place is None:
             return name, name
-        if place.file not in self._subscripts:
-            self._subscripts[place.file] = _find_subscripts("\n".join(self.lines(place.file)))
-        written = self._subscripts[place.file].get((place.line, "store" if kind == "store" else "load"), [])
+        written = self._subscripts(place.file).get((place.line, "store" if kind == "store" else "load"), [])
         matching = [each for each in written if each[0] == name]
         if not name:  # an array made in the function, or a view: whichever on this line is no argument
             matching = [each for each in written if each[0] not in self._arguments]
         name = name or " or ".join(dict.fromkeys(array for array, _ in matching))
         return name, matching[0][1] if len(set(matching)) == 1 else name
 
+    def loop_start(self, places: Iterable[Place]) -> Place | None:
+        """The topmost. Numba writes the loop of a prange itself, and gives it no line."""
+        top = min(places, key=lambda place: place.line, default=None)
+        if top is None:
+            return None
+        for loop in [node for node in self._nodes(top.file) if isinstance(node, ast.For)]:
+            if loop.lineno <= top.line <= (loop.end_lineno or 0) and "prange(" in ast.unparse(loop.iter):
+                return self._place(top.file, loop.lineno, 1)
+        return top
+
     def reword(self, detail: str) -> str:
         detail = detail.replace("is not noalias (__restrict__)", "is written, or may overlap an array that is")
         return _ARGUMENT.sub(lambda found: _spell_argument(found) if found[1] in self._arguments else "a value", detail)
 
 
-def _find_subscripts(source: str) -> dict[tuple[int, str], list[tuple[str, str]]]:
-    """For each line, and for `load` and `store`, the arrays that are subscripted and the whole expressions."""
+def _walk(source: str) -> list[ast.AST]:
+    """Outer nodes first."""
     try:
-        nodes = list(ast.walk(ast.parse(source)))
+        return list(ast.walk(ast.parse(source)))
     except (SyntaxError, ValueError):
-        return {}
+        return []
+
+
+def _find_subscripts(nodes: list[ast.AST]) -> dict[tuple[int, str], list[tuple[str, str]]]:
+    """For each line, and for `load` and `store`, the arrays that are subscripted and the whole expressions."""
     updated = {node.target for node in nodes if isinstance(node, ast.AugAssign)}
     found: dict[tuple[int, str], list[tuple[str, str]]] = {}
     for node in nodes:

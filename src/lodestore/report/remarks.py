@@ -100,6 +100,14 @@ def _word(remark: Remark, report: Report, survey: Survey, sources: Sources) -> N
         remark.pass_name, remark.reason, remark.applied, sources.reword(remark.detail), sources.language
     )
     blocker = None if remark.blocker is None else quote(remark.blocker)
+    if remark.blocker is not None and "__restrict__" in words.advice:
+        objects = [
+            {entry.object for entry in survey.accesses(remark.function, site.line)}
+            for site in (remark.site, remark.blocker)
+        ]
+        if objects[0] == objects[1] and len(objects[0]) == 1 and (name := objects[0].pop()).isidentifier():
+            advice = f"both are in {name}: if they are never the same element, keep the value in a local variable"
+            words = words._replace(advice=advice)
     return Note(
         remark.pass_name, remark.applied, words.outcome, remark.reason, words.message, words.advice,
         quote(remark.site), blocker,

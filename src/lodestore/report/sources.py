@@ -6,6 +6,7 @@ import functools
 import linecache
 import os
 import re
+from collections.abc import Iterable
 from typing import Final
 
 from lodestore.ir import Call, Function, Module, Value
@@ -14,6 +15,8 @@ from lodestore.report.model import Place
 
 _LARGEST_SOURCE: Final = 64 << 20
 _DEEPEST_INLINING: Final = 64
+# Locations are many and hold no strings, so they are not worth the general reader.
+_PLAIN_FIELD: Final = re.compile(r"(\w+)\s*:\s*(!?\d+)")
 BUILT_IN: Final = {
     f"llvm.nvvm.read.ptx.sreg.{register}.{axis}": f"{name}.{axis}"
     for register, name in (("tid", "threadIdx"), ("ntid", "blockDim"), ("ctaid", "blockIdx"), ("nctaid", "gridDim"))
@@ -33,6 +36,7 @@ class Sources:
         self._paths: dict[tuple[Module, str], str] = {}
         self._places: dict[tuple[Module, str], Place | None] = {}
         self._fields = functools.cache(_fields)
+        self._frame = functools.cache(self._read_frame)
 
     def lines(self, path: str) -> list[str]:
         if path not in self._files:
@@ -45,41 +49,42 @@ class Sources:
             return function.name, None
         fields = function.module.metadata.fields(function.subprogram)
         path = self._path(function.module, function.subprogram)
-        return fields.get("name") or function.name, self._place(path, fields)
+        return fields.get("name") or function.name, self._place(path, _number(fields.get("line", "")), 0)
 
     def place(self, module: Module, location: str) -> Place | None:
         """For inlined code, the innermost place in the file of the function that it ended up in: not in a library."""
         if not location:
             return None
         if (module, location) not in self._places:
-            frames: list[tuple[str, dict[str, str]]] = []
+            frames: list[tuple[str, int, int]] = []
             node = location
-            while node not in ("", "null") and len(frames) < _DEEPEST_INLINING:
-                fields = self._fields(module, node)
-                frames.append((self._path(module, fields.get("scope", "")), fields))
-                node = fields.get("inlinedAt", "")
-            places = (self._place(path, fields) for path, fields in frames if path == frames[-1][0])
-            self._places[module, location] = next(filter(None, places), None)
+            while node and len(frames) < _DEEPEST_INLINING:
+                frame, node = self._frame(module, node)
+                frames.append(frame)
+            own = (frame for frame in frames if frame[0] == frames[-1][0] and frame[1])
+            self._places[module, location] = self._place(*next(own, ("", 0, 0)))
         return self._places[module, location]
 
-    def _place(self, path: str, fields: dict[str, str]) -> Place | None:
-        line, column = (_number(fields.get(key, "")) for key in ("line", "column"))
+    def _read_frame(self, module: Module, node: str) -> tuple[tuple[str, int, int], str]:
+        """A location's file, line and column, and the location that it was inlined at."""
+        fields = dict(_PLAIN_FIELD.findall(module.metadata.definition(node)))
+        path = self._path(module, fields.get("scope", ""))
+        return (path, _number(fields.get("line", "")), _number(fields.get("column", ""))), fields.get("inlinedAt", "")
+
+    def _place(self, path: str, line: int, column: int) -> Place | None:
         if not line or not path:
             return None
         return Place(path, line, column, "".join(self.lines(path)[line - 1 : line]).strip())
 
     def _path(self, module: Module, scope: str) -> str:
-        if (module, scope) not in self._paths:
-            file = module.metadata.fields(module.metadata.fields(scope).get("file", ""))
-            name, folder = file.get("filename", ""), file.get("directory", "")
-            # The second is for sources that have moved together with their IR.
-            candidates = [
-                os.path.join(folder, name),
-                os.path.join(os.path.dirname(module.path), os.path.basename(name)),
-            ]
-            path = next(filter(self.lines, candidates), candidates[0]) if name else ""
-            self._paths[module, scope] = path
-        return self._paths[module, scope]
+        file = self._fields(module, scope).get("file", "")
+        if (module, file) not in self._paths:
+            name, folder = (self._fields(module, file).get(key, "") for key in ("filename", "directory"))
+            # For sources that have moved together with their IR.
+            beside = os.path.join(os.path.dirname(module.path), os.path.basename(name))
+            candidates = [os.path.join(folder, name), beside]
+            self._paths[module, file] = next(filter(self.lines, candidates), candidates[0]) if name else ""
+        return self._paths[module, file]
 
     def name(self, value: Value, module: Module) -> str:
         """The variable that holds `value` or lives at it; failing that, its spelling in IR."""
@@ -96,6 +101,10 @@ class Sources:
             return name, name
         return name, expression_at(self.lines(place.file)[place.line - 1], place.column, is_pointer) or name
 
+    def loop_start(self, places: Iterable[Place]) -> Place | None:
+        """Where a loop is written, given the places of its latches' branches and then of all its instructions."""
+        return next(iter(places), None)
+
     def reword(self, detail: str) -> str:
         """A pass's own words, in the source's terms."""
         return detail
@@ -106,7 +115,7 @@ def _fields(module: Module, node: str) -> dict[str, str]:
 
 
 def _number(text: str) -> int:
-    return int(text) if re.fullmatch("[0-9]{1,9}", text) else 0
+    return int(text) if text.isascii() and text.isdigit() and len(text) < 10 else 0
 
 
 def _read(path: str) -> list[str]:

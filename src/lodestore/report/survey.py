@@ -154,8 +154,7 @@ class Survey:
         """A latch's branch has the line of the `for`, where the header often has that of the body."""
         candidates = [*[latch.terminator for latch in loop.latches], *instructions]
         places = filter(None, (self._sources.place(self._module, inst.location) for inst in candidates))
-        # Python has no statement at a loop's end, and none of its loops starts below its body.
-        place = next(places, None) if self._sources.shows_ir else min(places, key=lambda p: p.line, default=None)
+        place = self._sources.loop_start(places)
         header = loop.header
         return Quote(f"{header.name}:", header.line or header.terminator.line, place)
 

@@ -43,7 +43,7 @@ describe_pass(
 )
 describe_pass(
     "dse",
-    "store stayed",
+    "stayed a store",
     done={"dead-store": "removed, as nothing reads what it writes"},
     left={"may-be-read": Left("what it writes may be read before it is overwritten", _RESTRICT, _LOCAL)},
 )
