@@ -17,6 +17,8 @@ from lodestore.ir import effects as fx
 from lodestore.ir.accesses import COPY, FILL, LIFETIME_END, LIFETIME_START, MASKED
 
 _BUDGET: Final = 160
+# For an object about which a search has used up the whole budget, since the next would most likely do so too.
+_SECOND_BUDGET: Final = 32
 _MOST_BYTES: Final = 1024
 _RELEVANT: Final = fx.READS | fx.WRITES | fx.SYNCHRONIZES | fx.MAY_THROW
 _READ_NOTHING: Final = frozenset(["malloc", "calloc", "free"])
@@ -81,6 +83,7 @@ class Liveness:
         self.alias: Final = alias
         self._first: dict[Block, Event | None] = {}
         self._events: dict[Instruction, Event] = {}
+        self.costly: Final[set[Value]] = set()
 
     def events(self, block: Block) -> Event | None:
         if block not in self._first:
@@ -130,11 +133,17 @@ class Search:
         self._location = location
         accesses = write.accesses
         self._access = accesses[0] if accesses and accesses[0].writes else None
-        self._budget = _BUDGET
+        self._budget = _SECOND_BUDGET if location.anchor.base in liveness.costly else _BUDGET
         self._has_ended = False
         self.observer: Instruction | None = None
 
     def is_dead(self) -> bool:
+        found = self._search()
+        if self._budget < 0:
+            self._liveness.costly.add(self._location.anchor.base)
+        return found
+
+    def _search(self) -> bool:
         size, access = self._location.size, self._access
         live = _ALL
         if 0 <= size <= _MOST_BYTES:

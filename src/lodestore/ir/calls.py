@@ -13,11 +13,10 @@ from lodestore.ir.constants import FALSE, Constant, ConstInt, InlineAsm, const_a
 from lodestore.ir.errors import UsageError
 from lodestore.ir.function import Function
 from lodestore.ir.instruction import Instruction
-from lodestore.ir.intrinsic_table import Intrinsic
+from lodestore.ir.intrinsic_table import Form, Intrinsic
 from lodestore.ir.types import FunctionType, Type, VectorType, function_type
 from lodestore.ir.values import Use, Value
 
-_ADDRESS_ROLES: Final = frozenset(["read", "write", "update", "at"])
 _MARKERS: Final = frozenset(
     [kinds.LIFETIME_START, kinds.LIFETIME_END, kinds.INVARIANT_START, kinds.INVARIANT_END, kinds.OBJECT_SIZE]
 )
@@ -131,8 +130,10 @@ class Call(Instruction):
     def effects(self) -> int:
         row = self._row()
         if row is not None and (not self.bundles or row.name in ("llvm.assume", "llvm.experimental.guard")):
+            if not row.kind or (row.kind in _MARKERS and self._names_memory(row)):
+                return row.effects
             described = self._described(row)
-            if described or not row.kind:
+            if described:
                 effects = row.effects
                 for access in described:
                     effects |= (fx.READS if access.reads else 0) | (fx.WRITES if access.writes else 0)
@@ -140,6 +141,10 @@ class Call(Instruction):
                         effects |= fx.READS_HIDDEN | fx.WRITES_HIDDEN | fx.MAY_NOT_RETURN
                 return effects
         return self._effects_by_attributes()
+
+    def _names_memory(self, row: Intrinsic) -> bool:
+        addresses = row.form(len(self.argument_attributes)).addresses
+        return bool(addresses) and self.operands[addresses[0]].type.space >= 0
 
     def _effects_by_attributes(self) -> int:
         callee = self.called_function
@@ -175,43 +180,45 @@ class Call(Instruction):
         return described[0] if described else None
 
     def _described(self, row: Intrinsic) -> list[Access]:
-        roles = row.roles(len(self.argument_attributes))
+        form = row.form(len(self.argument_attributes))
         found: list[Access] = []
-        for index, role in enumerate(roles):
-            if role in _ADDRESS_ROLES:
-                if self.operands[index].type.space < 0:
-                    return []
-                found.append(self._access(row, roles, index))
+        for index in form.addresses:
+            if self.operands[index].type.space < 0:
+                return []
+            found.append(self._access(row, form, index))
         return found
 
     def slot_for(self, role: str) -> Use | None:
         """The operand slot that has a role of the intrinsic table, such as `length`."""
         row = self._row()
-        roles = [] if row is None else row.roles(len(self.argument_attributes))
-        return Use(self, roles.index(role)) if role in roles else None
+        index = None if row is None else row.form(len(self.argument_attributes)).places.get(role)
+        return None if index is None else Use(self, index)
 
-    def _operand_for(self, roles: list[str], role: str) -> Value | None:
-        return self.operands[roles.index(role)] if role in roles else None
+    def _operand_for(self, form: Form, role: str) -> Value | None:
+        index = form.places.get(role)
+        return None if index is None else self.operands[index]
 
-    def _access(self, row: Intrinsic, roles: list[str], index: int) -> Access:
-        role = roles[index]
-        data = self._operand_for(roles, "data")
+    def _access(self, row: Intrinsic, form: Form, index: int) -> Access:
+        role = form.roles[index]
+        data = self._operand_for(form, "data")
         type: Type | None = None
         if role != "at" and row.kind not in (kinds.COPY, kinds.FILL):
             type = data.type if data is not None else self.type if role == "read" else None
-        stated = self._operand_for(roles, "align")
+        stated = self._operand_for(form, "align")
         align = stated.value if isinstance(stated, ConstInt) else self.argument_attributes[index].number("align")
         reads, writes = role in ("read", "update"), role in ("write", "update")
         access = Access(self, index, row.kind, type, reads, writes, align or 1)
         if data is not None:
-            access.data = Use(self, roles.index("data"))
-        volatile = self._operand_for(roles, "volatile")
+            access.data = Use(self, form.places["data"])
+        volatile = self._operand_for(form, "volatile")
         access.volatile = volatile is not None and volatile is not FALSE
         access.ordering = row.ordering or None
-        access.mask = self._operand_for(roles, "mask")
-        access.length = self._operand_for(roles, "length")
-        access.passthrough = self._operand_for(roles, "passthrough")
-        access.stride = self._operand_for(roles, "stride")
+        access.length = self._operand_for(form, "length")
+        if not form.has_lanes:
+            return access
+        access.mask = self._operand_for(form, "mask")
+        access.passthrough = self._operand_for(form, "passthrough")
+        access.stride = self._operand_for(form, "stride")
         _fold_length_into_mask(access)
         return access
 
@@ -226,8 +233,8 @@ class Call(Instruction):
             if row is None or not row.overloads:
                 raise UsageError(f"{self.callee.ref} takes no pointer of type {pointer.type}")
             types = [pointer.type if i == index else value.type for i, value in enumerate(self.arguments)]
-            roles = row.roles(len(types))
-            overloads = [self.type if role == "result" else types[roles.index(role)] for role in row.overloads]
+            places = row.form(len(types)).places
+            overloads = [self.type if role == "result" else types[places[role]] for role in row.overloads]
             signature = function_type(self.type, types)
             self.set_callee(self.function.module.declare_intrinsic(row.name, overloads, signature))
         self.set_operand(index, pointer)

@@ -20,10 +20,22 @@ from lodestore.ir import accesses as kinds
 from lodestore.ir import effects as fx
 
 
+class Form:
+    """The roles of a call's arguments; for each role, its first argument; and the arguments that are addresses."""
+
+    __slots__ = ("addresses", "has_lanes", "places", "roles")
+
+    def __init__(self, roles: list[str]) -> None:
+        self.roles: Final = roles
+        self.places: Final = {role: roles.index(role) for role in roles}
+        self.has_lanes: Final = "mask" in roles or "passthrough" in roles or "stride" in roles
+        self.addresses: Final = [index for index, role in enumerate(roles) if role in ("read", "write", "update", "at")]
+
+
 class Intrinsic:
     """One row. `effects` are those beyond its accesses."""
 
-    __slots__ = ("effects", "forms", "kind", "name", "ordering", "overloads")
+    __slots__ = ("_by_count", "effects", "forms", "kind", "name", "ordering", "overloads")
 
     def __init__(self, name: str, kind: str, arguments: str, overloads: str, effects: int, ordering: str) -> None:
         self.name: Final = name
@@ -32,9 +44,16 @@ class Intrinsic:
         self.overloads: Final = overloads.split()
         self.effects: Final = effects
         self.ordering: Final = ordering
+        self._by_count: dict[int, Form] = {}
 
-    def roles(self, count: int) -> list[str]:
-        """The role of each of `count` arguments; none if the table knows no such form."""
+    def form(self, count: int) -> Form:
+        """That for `count` arguments; one without roles if the table knows none."""
+        form = self._by_count.get(count)
+        if form is None:
+            form = self._by_count[count] = Form(self._roles(count))
+        return form
+
+    def _roles(self, count: int) -> list[str]:
         for form in self.forms:
             if form[-1].endswith("*") and count >= len(form) - 1:
                 return form[:-1] + [form[-1][:-1]] * (count - len(form) + 1)

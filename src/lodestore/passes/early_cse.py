@@ -66,10 +66,14 @@ def _may_go(access: Access) -> bool:
     return not access.volatile and (access.ordering is None or access.ordering == "unordered")
 
 
+def _is_used_once(value: Value) -> bool:
+    return isinstance(value, Instruction) and value.use_count == 1
+
+
 def _has_own_operand(inst: Instruction) -> bool:
     """Then nothing else computes the same, which is far quicker to see than to look up."""
-    first = inst.operands[0] if inst.operands else None
-    return isinstance(first, Instruction) and first.use_count == 1
+    operands = inst.operands
+    return bool(operands) and (_is_used_once(operands[0]) or _is_used_once(operands[-1]))
 
 
 class _Walk:

@@ -186,13 +186,12 @@ class _Slots:
         for cell in carving.cells:
             assert cell.slot is not None
             declarations = declarations_of_part(slot, cell.start, cell.end - cell.start)
-            accesses = SlotUses(cell.slot, cx.layout).accesses
-            touched.extend(promote_slot(cell.slot, cell.type, accesses, self._ssa, declarations))
+            touched.extend(promote_slot(cell.slot, cell.type, cell.accesses, self._ssa, declarations))
             cell.slot.erase()
         self._outdated.update(declarations_of(slot))
         for pointer in uses.derived:
             pointer.move_debug_uses(undef(pointer.type))
-        self._revisit([slot, *touched])
+        self._revisit([*uses.derived, *touched])
 
 
 def _reason(uses: SlotUses, obstacle: Access) -> str:

@@ -42,8 +42,10 @@ def leaves_of(type: Type, layout: DataLayout) -> list[Leaf] | None:
     """In the order of their offsets; None if there are too many, or the size is not fixed."""
     if not layout.is_sized(type):
         return None
-    found: list[Leaf] = []
     pending = [Leaf(type, 0, [])]
+    if not type.is_aggregate:
+        return pending
+    found: list[Leaf] = []
     budget = 2 * _MOST_LEAVES
     while pending:
         leaf = pending.pop()

@@ -27,7 +27,7 @@ from lodestore.ir import (
     int_type,
     vector_type,
 )
-from lodestore.ir.accesses import COPY, FILL, MASKED
+from lodestore.ir.accesses import COPY, FILL, MASKED, PLAIN
 from lodestore.ir.flags import INBOUNDS
 from lodestore.ir.layout import alignment_at
 from lodestore.rewrite.aggregates import Leaf, assembled, leaf_value, leaves_of
@@ -57,7 +57,7 @@ def _start_of(span: _Span) -> int:
 
 
 class Cell:
-    __slots__ = ("end", "lane", "slot", "start", "type")
+    __slots__ = ("accesses", "end", "lane", "slot", "start", "type")
 
     def __init__(self, start: int, end: int, type: Type, lane: int = 0) -> None:
         self.start: Final = start
@@ -66,6 +66,8 @@ class Cell:
         #: The bytes in a lane, if parts of the cell are accessed.
         self.lane: Final = lane
         self.slot: Alloca | None = None
+        #: Those that move the whole cell: new ones of `slot`, and those of the old slot that fit as they are.
+        self.accesses: Final[list[Access]] = []
 
     def lanes_type(self, size: int) -> Type:
         """The type in which the cell holds `size` of its bytes."""
@@ -73,9 +75,14 @@ class Cell:
             return self.type
         return self.type.scalar if size == self.lane else vector_type(size // self.lane, self.type.scalar)
 
-    def read(self, builder: Builder, start: int, end: int) -> Value:
+    def _load(self, builder: Builder) -> Value:
         assert self.slot is not None
-        whole = builder.load(self.type, self.slot)
+        load = builder.load(self.type, self.slot)
+        self.accesses.append(load.accesses[0])
+        return load
+
+    def read(self, builder: Builder, start: int, end: int) -> Value:
+        whole = self._load(builder)
         if end - start == self.end - self.start:
             return whole
         return lanes_from(builder, whole, (start - self.start) // self.lane, (end - start) // self.lane)
@@ -84,8 +91,8 @@ class Cell:
         assert self.slot is not None
         value = reinterpret(builder, value, self.lanes_type(end - start))
         if value.type is not self.type:
-            value = with_lanes(builder, builder.load(self.type, self.slot), (start - self.start) // self.lane, value)
-        builder.store(value, self.slot)
+            value = with_lanes(builder, self._load(builder), (start - self.start) // self.lane, value)
+        self.accesses.append(builder.store(value, self.slot).accesses[0])
 
 
 def _common_type(types: list[Type], size: int) -> Type | None:
@@ -137,27 +144,28 @@ class Carving:
         limit = uses.slot.size
         sides: dict[Instruction, int] = {}
         for access in uses.accesses:
-            sides[access.inst] = sides.get(access.inst, 0) + 1
-        for access, start in zip(uses.accesses, uses.offsets, strict=True):
+            if access.kind != PLAIN:
+                sides[access.inst] = sides.get(access.inst, 0) + 1
+        for index, access in enumerate(uses.accesses):
+            start = uses.offsets[index]
             size, type, kind = access.size, access.type, access.kind
             if start == UNKNOWN_OFFSET or size is None or limit is None or start + size > limit:
                 self.obstacle = access
                 return []
-            whole = _Span(access, start, start + size, None)
             # The lanes that a load gives past its length are poison, so it may as well give them all.
             is_typed = is_lanewise(access) and (access.length is None or access.reads)
             leaves = leaves_of(type, self._layout) if type is not None and is_typed else None
-            if access.volatile or sides[access.inst] > 1:
-                spans.append(whole)
+            if access.volatile or (kind != PLAIN and sides[access.inst] > 1):
+                spans.append(_Span(access, start, start + size, None))
             elif leaves is not None:
                 self._typed.append((access, start, leaves))
                 for leaf in leaves:
                     at = start + leaf.offset
                     spans.append(_Span(access, at, at + self._layout.store_size(leaf.type), leaf.type))
             elif kind in (COPY, FILL) and access.is_simple:
-                self._bulk.append(whole)
+                self._bulk.append(_Span(access, start, start + size, None))
             else:
-                spans.append(whole)
+                spans.append(_Span(access, start, start + size, None))
         return spans
 
     def _add_run(self, run: list[_Span], end: int) -> None:
@@ -221,7 +229,7 @@ class Carving:
         return self.cells[first:last]
 
     def apply(self) -> list[Value]:
-        """Give each cell its slot. Returns pointers and values whose uses have changed."""
+        """Give each cell its slot and its accesses, to be promoted. Returns the values whose uses have changed."""
         builder = Builder(self._slot)
         name = self._slot.name
         for cell in self.cells:
@@ -236,7 +244,11 @@ class Carving:
     def _rewrite_typed(self, access: Access, start: int, leaves: list[Leaf], touched: list[Value]) -> None:
         size, inst, data = access.size, access.inst, access.data
         assert size is not None
-        if leaves and not self._cells_in(start, start + size):
+        cells = self._cells_in(start, start + size)
+        if leaves and not cells:
+            return
+        if len(cells) == 1 and cells[0].type is access.type and access.kind == PLAIN:
+            cells[0].accesses.append(access)
             return
         builder = Builder(inst)
         access = inst.accesses[0]  # its mask may have been a load from this slot

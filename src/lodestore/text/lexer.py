@@ -10,8 +10,8 @@ from lodestore.ir.names import quote, unquote
 
 COMMENT: Final = r";[^\n\r]*+|/\*(?s:.*?)\*/"
 _TOKEN: Final = re.compile(
-    rf"""(?:\s++|{COMMENT})*+
-    ( (?:[%@$!]|c)?"[^"]*+":?
+    rf"""\s*+(?:(?:{COMMENT})\s*+)*+
+    ( [,()=] | [abd-z][-\w$.]*+:? | (?:[%@$!]|c)?"[^"]*+":?
     | [-+]?(?:[0-9]++\.[0-9]*+[eE]|0x[0-9a-fA-F]*+\.[0-9a-fA-F]*+[pP])[-+]?[0-9]++(?![-\w$.:])
     | [%@][-\w$.]++ | ![-\w$.\\]*+ | [\#^]\w++ | \+?[-\w$.]++:? | \S | \Z )""",
     re.VERBOSE | re.ASCII,

@@ -14,7 +14,7 @@ _START: Final = rf"[@%$!^]{_NAME}{_SKIP}=|(?:{_KEYWORDS})(?![-\w$.:])|target{_SK
 _TRIVIA: Final = re.compile(_SKIP, re.ASCII)
 _ENTITY_START: Final = re.compile(_START, re.ASCII)
 _OUTSIDE_BRACES: Final = re.compile(rf"(?:{_SKIP}(?!{_START})(?:[@%$!^#]?{_NAME}|[^\s{{]))*+", re.ASCII)
-_INSIDE_BRACES: Final = re.compile(rf'(?:[^{{}}";/]++|"[^"]*+"|{COMMENT}|["/])*+')
+_INSIDE_BRACES: Final = re.compile(rf'(?:[^{{}}";/]++|\{{[^{{}}";/]*+\}}|"[^"]*+"|{COMMENT}|["/])*+')
 _FIELDS: Final = r'(?:[^"=;\n(){}]++|"[^"\r\n]*+"|\(\))*+'
 _METADATA_LINES: Final = re.compile(
     rf"(?:![0-9]++ = (?:distinct )?+!(?:\w++\({_FIELDS}\)|\{{{_FIELDS}\}})\r?\n)++", re.ASCII

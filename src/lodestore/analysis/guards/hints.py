@@ -38,7 +38,11 @@ def is_unlikely(branch: Branch, target: Block) -> bool:
         return True
     operands = branch.function.module.metadata.operands(branch.attached.get("prof", "!{}"))
     weights = [operand.removeprefix("i32 ") for operand in operands if operand.startswith("i32 ")]
-    if operands[:1] != ['!"branch_weights"'] or len(weights) != 2 or not all(one.lstrip("-").isdecimal() for one in weights):
+    if (
+        operands[:1] != ['!"branch_weights"']
+        or len(weights) != 2
+        or not all(one.lstrip("-").isdecimal() for one in weights)
+    ):
         return False
     side = 0 if branch.if_true is target else 1
     # Weights are unsigned, but are printed with a sign.
