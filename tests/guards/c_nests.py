@@ -29,6 +29,8 @@ CLEAN_UP = [
     "-O2 -vectorize-loops=false -vectorize-slp=false",
 ]
 PASSES = "form-selects,early-cse,version-kernels,version-loops,promote-scalars,split-loops,separate-rows,early-cse"
+#: The blocks through which the faster copies are entered.
+COPIES = ("guarded", "interior", "piece.end", "rows.apart")
 
 
 class _Writer:
@@ -48,6 +50,7 @@ class _Writer:
             *[f"{x} + 1", f"{x} - 1", f"2 * {x} + o", f"n - {x}", f"-{x} * s", f"{x} / 2", f"{x} * {y}"],
             *[f"WRAP({x} + o, n)", f"WRAP({x}, n) * m + WRAP({y} - 1, m)", f"MIN({x} + 1, m)", f"MAX({x} - o, 0)"],
             *[f"(d[{x}] & 3)", f"(signed char)({x} * 50) / 16", f"(int)(unsigned)({x} + o)", f"({x} & 3)"],
+            *[f"({x} + {y}) % (m | 1)", f"MIN(MAX({x} + {y} - 1, 0), n - 1)", f"({x} ? {x} - 1 : n)"],
         )
 
     def place(self, names, arrays="abc"):
@@ -57,7 +60,7 @@ class _Writer:
         self.loops += 1
         i, outer = f"i{self.loops}", self.pick(*names[-1:], "1")
         low = self.pick("0", "0", "0", "1", outer, f"{outer} + 1", "o")
-        high = self.pick("n", "m", "m", "n - 1", outer, "3", f"MIN({outer} + 2, m)", "n + o")
+        high = self.pick("n", "n", "m", "m", "n - 1", outer, "3", f"MIN({outer} + 2, m)", "n + o")
         head = self.pick(
             *[f"{i} = {low}; {i} < {high}; {i}++"] * 4,
             f"{i} = {low}; {i} <= {high}; {i} += {self.pick('2', '3', '(s & 3) + 1')}",
@@ -72,6 +75,8 @@ class _Writer:
         roll = self.random.random()
         if self.loops < 4 and len(names) < 3 and roll < 0.45:
             return self.loop(names)
+        if len(names) > 1 and not self.is_kernel and roll < 0.6:
+            return self.row_update(names[-1], names[-2], self.pick(*names[:-1], "0", f"{names[-2]} - 1"))
         reads = "ab" if self.is_kernel else "abc"
         value = f"{self.place(names, reads)} {self.pick('+ 1', '* 3', '^ ' + self.place(names, reads))}"
         target = self.place(self.pick(names, names[:-1]), "c" if self.is_kernel else "aac")
@@ -79,12 +84,25 @@ class _Writer:
             target = f"d[{self.index(names)}]"
         line = f"{target} {self.pick('+=', '+=', '=')} {value};\n"
         x = self.pick(*names)
-        test = self.pick(f"{x} < m", f"{x} != {names[0]}", f"{x} >= o", f"{self.place(names, reads)} & 1", "s > 1")
+        test = self.pick(
+            f"{x} < m",
+            f"{x} != {names[0]}",
+            f"{x} >= o",
+            f"{self.place(names, reads)} & 1",
+            "s > 1",
+            f"{x} > 0 && {x} != n - 1",
+            f"{x} + {names[-1]} >= 2 && {x} - o < m",
+        )
         if roll > 0.93:
             return f"if ({self.place(names, reads)} % 11 == 0) {self.pick('return', 'return', 'goto end')};\n{line}"
         if roll > 0.89:
             return f"if (__builtin_expect(!({test}), 0)) return;\n{line}"
         return f"if ({test}) {line}" if roll > 0.75 else line
+
+    def row_update(self, j, i, k):
+        """As in elimination and shortest paths."""
+        shift = self.pick("", "", " + 1", " - 1", " + o")
+        return f"a[{i} * m + {j}] += {self.pick(f'a[{i} * m + {k}]', '3')} * a[{k} * m + {j}{shift}];\n"
 
     def function(self, name):
         head = f"void {name}({PARAMETERS.format(self.type)}) {{\n{{\n"
@@ -99,7 +117,9 @@ def _arguments(generator):
     words = np.random.default_rng(generator.getrandbits(32)).integers(0, 1 << 32, 1024, np.uint32)
     spread = generator.choice([2, 8, 24, 250])
     starts = [512 + generator.randint(-spread, spread) for _ in range(4)]
-    sizes = [generator.choice([0, 1, 2, 2, 3, 3, 4, 5]) for _ in range(2)]
+    sizes = [generator.choice([0, 1, 2, 2, 3, 3, 4, 5, 9]) for _ in range(2)]
+    if generator.random() < 0.3:
+        sizes[1] = sizes[0]
     others = [generator.choice([-2, -1, 0, 0, 1, 1, 2, 4]) for _ in range(2)]
     return [*[words[start:] for start in starts[:3]], words.view(np.uint8)[4 * starts[3] + 1 :], *sizes, *others]
 
@@ -127,5 +147,7 @@ def check(seed, is_kernel, functions=8, cases=12):
             assert problem is None, f"seed {seed}, f{number}, {arguments[4:]}: {problem}\n{source}"
             if len(runs) == 2:
                 counts["runs"] += 1
-                counts["guarded runs"] += any(block.name == "guarded" and n for block, n in runs[1].blocks.items())
+                counts.update(
+                    {f"ran {block.name}" for block, n in runs[1].blocks.items() if n and block.name in COPIES}
+                )
     return counts

@@ -9,4 +9,4 @@ from tests.guards.c_nests import check
 def test_generated_nests_keep_their_results_and_promises(is_kernel, seeds, rewrite):
     counts = sum((check(seed, is_kernel) for seed in range(seeds)), collections.Counter())
     assert counts[rewrite] and counts["kept-in-register"] and counts["hoisted-load"]
-    assert 0 < counts["guarded runs"] < counts["runs"]
+    assert 0 < counts["ran guarded"] < counts["runs"]
