@@ -16,11 +16,11 @@ from typing import Any
 
 from harness import cases, sqlite
 from harness.check import Case, Failure, Outcome, Passes, check
-from harness.generator.emitter import PLATFORMS
 from lodestore.catalog import shipped_names
+from lodestore.targets import TARGETS
 
 _SEEDED = {
-    "generated": (1000, "seeded IR rich in aliasing, loops, masks and narrow types, for six targets"),
+    "generated": (1000, "seeded IR rich in aliasing, loops, masks and narrow types, for every target"),
     "optimized": (200, "the generated programs, after LLVM has optimized them"),
     "narrow": (100, "trees of narrow arithmetic, on all 65,536 inputs"),
     "csmith": (50, "Csmith's C programs, through clang at four levels"),
@@ -36,7 +36,7 @@ def _parser() -> argparse.ArgumentParser:
         help="a,b,c; 'default' (the target's pipeline); 'each' (every pass alone); or 'random' (another list for "
         "each program). May be repeated",
     )
-    common.add_argument("--target", choices=PLATFORMS)
+    common.add_argument("--target", choices=TARGETS)
     common.add_argument("--jobs", type=int, default=1)
     common.add_argument("--max-failures", type=int, default=5)
     common.add_argument("--folder", type=Path, default=scratch, help="for the cache and for failures (%(default)s)")

@@ -14,7 +14,7 @@ import numpy as np
 import lodestore
 from harness import csmith, native
 from harness.check import Case
-from harness.generator import narrow, programs
+from harness.generator import narrow, programs, spir
 from harness.machine.interpreter import Interpreter, Run, difference
 from harness.machine.values import Fault
 from lodestore.targets import find_target
@@ -118,6 +118,8 @@ def generated(seed: int, target: str | None = None, clang: str | None = None) ->
 
     With `clang` it is optimized first, and so has the attributes, flags and shapes that users' IR has.
     """
+    if target == "spir" or (target is None and seed % 20 == 19):
+        return _for_spir(seed, clang)
     for attempt in count():
         text, inputs, threads = programs.generate(f"{seed}.{attempt}", target)
         text = _through_clang(text, clang, "12s"[seed % 3]) if clang else text
@@ -131,6 +133,13 @@ def generated(seed: int, target: str | None = None, clang: str | None = None) ->
         differs = partial(native_difference, arguments=exact[0][0], expected=exact[0][1])
         judges.append(lambda output: (problem := differs(output)) and (None if differs(text) else problem))
     return Case(f"{'optimized' if clang else 'generated'} {seed}", text, _all(*judges))
+
+
+def _for_spir(seed: int, clang: str | None) -> Case:
+    candidates = (generated(seed + (attempt << 32), "amdgpu", clang) for attempt in count())
+    case = next(one for one in candidates if not re.search("expandload|compressstore", one.text))  # only in space 0
+    judge = _all(_valid, lambda output: case.judge(spir.to_amdgpu(output)))
+    return Case(f"{case.name.split()[0]} {seed}", spir.from_amdgpu(case.text), judge)
 
 
 def narrow_tree(seed: int, target: str | None = None) -> Case:

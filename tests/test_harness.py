@@ -1,22 +1,24 @@
 """The differential harness: it finds planted bugs and names the rewrite at fault, and finds none in our passes."""
 
-import pkgutil
+import functools
 
 import pytest
 
-import lodestore.passes
 from harness import cases
 from harness.__main__ import main
 from harness.check import check
 from harness.generator import programs
 from lodestore import ir
+from lodestore.catalog import shipped_names
 from lodestore.engine import function_pass
 from lodestore.engine.passes import REGISTERED
 from lodestore.ir import flags
+from lodestore.pipeline import DEFAULT_PIPELINES
 from tests.support import shared, tool
 
-SHIPPED = [found.name.replace("_", "-") for found in pkgutil.iter_modules(lodestore.passes.__path__)]
-EACH = [f"--passes={passes}" for passes in ("default", *SHIPPED)]
+EACH = ["--passes=default", "--passes=each"]
+# What must run first for a pass to find work.
+PREPARED_BY = {"jam-loops": ["early-cse", "version-loops", "promote-scalars"]}
 
 
 def forward_ignoring_overlap(function, cx):
@@ -137,12 +139,32 @@ def passes(*arguments, folder):
     return main([*map(str, arguments), f"--folder={folder}"]) == 0
 
 
-def test_generated_programs_survive_the_default_pipelines(tmp_path):
-    assert passes("generated", "--count=200", folder=tmp_path)
+@pytest.mark.parametrize("target", DEFAULT_PIPELINES)
+def test_generated_programs_survive_the_default_pipeline(target):
+    outcomes = [check(cases.generated(seed, target)) for seed in range(15)]
+    assert [str(outcome.failure) for outcome in outcomes if outcome.failure] == []
+    assert sum(any(outcome.rewrites.values()) for outcome in outcomes) > 10
 
 
-def test_generated_programs_survive_each_pass(tmp_path):
-    assert passes("generated", "--seed=200", "--count=60", *EACH, folder=tmp_path)
+@functools.cache
+def generated(seed):
+    return cases.generated(seed)
+
+
+@pytest.mark.parametrize("name", shipped_names())
+def test_generated_programs_survive_and_exercise_the_pass(name):
+    changed = 0
+    for seed in range(200):
+        outcome = check(generated(seed), [*PREPARED_BY.get(name, []), name])
+        assert outcome.failure is None, str(outcome.failure)
+        changed += bool(outcome.rewrites.get(name))
+        if changed == 3:
+            return
+    assert changed, "the generator makes nothing that this pass rewrites"
+
+
+def test_optimized_programs_survive(tmp_path):
+    assert passes("optimized", "--count=10", f"--clang={tool('clang-22')}", folder=tmp_path)
 
 
 def test_narrow_trees_survive(tmp_path):

@@ -29,6 +29,7 @@ PLATFORMS = {
     "aarch64": Platform("aarch64-unknown-linux-gnu", "e-m:e-i8:8:32-i16:16:32-i64:64-i128:128-n32:64-S128"),
     "arm": Platform("thumbv7em-none-eabi", "e-m:e-p:32:32-Fi8-i64:64-v128:64:128-a:0:32-n32-S64", "i32"),
     "mips": Platform("mipsel-unknown-linux-gnu", "e-m:m-p:32:32-i8:8:32-i16:16:32-i64:64-n32-S64", "i32"),
+    "generic": Platform("riscv64-unknown-linux-gnu", "e-m:e-p:64:64-i64:64-i128:128-n32:64-S128"),
     "nvptx": Platform(
         "nvptx64-nvidia-cuda",
         "e-i64:64-i128:128-v16:16-v32:32-n16:32:64",

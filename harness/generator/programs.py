@@ -173,7 +173,7 @@ def _inputs(random: Random, elements: list[str], exclusive: int | None, threads:
 
 def generate(seed: int | str, target: str | None = None) -> Program:
     random = Random(seed)
-    drawn = random.choice(("x86",) * 4 + ("arm", "arm", "aarch64", "mips", "nvptx", "nvptx", "amdgpu"))
+    drawn = random.choice(("x86",) * 4 + ("arm", "arm", "aarch64", "mips", "generic", "nvptx", "nvptx", "amdgpu"))
     platform = PLATFORMS[target or drawn]
     unit = Unit(random, platform, typed=random.random() < 0.25)
     threads = 2 if platform.kernel else 0

@@ -14,6 +14,7 @@ from lodestore.pipeline_cpu import CPU
 from lodestore.targets import Target, target_for
 
 _SCALAR: Final = ["sroa", "early-cse", "dse"]
+_EMBEDDED: Final = ["sroa", "early-cse", "type-promotion"]
 _GPU: Final = [
     *("sroa", "expand-pointer-tables", "sroa", "early-cse", "dse", "resolve-indirect-calls"),
     # Only a function that has been made private to the module can change its parameters. A context that holds
@@ -26,10 +27,10 @@ DEFAULT_PIPELINES: Final[dict[str, list[str]]] = {
     "nvptx": _GPU,
     "amdgpu": _GPU,
     "spir": _GPU,
-    "arm": [*_SCALAR, "type-promotion"],
+    "arm": _EMBEDDED,
     "aarch64": CPU,
     "x86": CPU,
-    "mips": [*_SCALAR, "type-promotion"],
+    "mips": _EMBEDDED,
     "generic": _SCALAR,
 }
 
