@@ -12,7 +12,8 @@ from typing import Any, NamedTuple, TypeVar
 import llvmlite.binding as llvm
 
 T = TypeVar("T")
-_TARGET_LINES = re.compile(r"^target (?:triple|datalayout) = .*$", re.MULTILINE)
+# Without their prefix the attributes mean nothing, and no group of attributes is left empty.
+_TARGET = re.compile(r'^target (?:triple|datalayout) = .*$|(?<=")target-(?=cpu|features)', re.MULTILINE)
 _COMPILE_SECONDS = 60.0
 
 
@@ -83,7 +84,7 @@ def compile_module(text: str, optimize: bool) -> Any:
     Only with `optimize` does LLVM act on what the IR promises: flags, attributes and alias scopes.
     """
     machine = _host().create_target_machine(opt=int(optimize), jit=True)
-    module = llvm.parse_assembly(_TARGET_LINES.sub("", text), llvm.create_context())
+    module = llvm.parse_assembly(_TARGET.sub("", text), llvm.create_context())
     module.triple, module.data_layout = machine.triple, str(machine.target_data)
     if optimize:
         builder = llvm.create_pass_builder(machine, llvm.create_pipeline_tuning_options(speed_level=2))

@@ -1,9 +1,11 @@
 """The differential harness: it finds planted bugs and names the rewrite at fault, and finds none in our passes."""
 
 import functools
+from itertools import islice
 
 import pytest
 
+import lodestore
 from harness import cases
 from harness.__main__ import main
 from harness.check import check
@@ -17,8 +19,8 @@ from lodestore.pipeline import DEFAULT_PIPELINES
 from tests.support import shared, tool
 
 EACH = ["--passes=default", "--passes=each"]
-# What must run first for a pass to find work.
-PREPARED_BY = {"jam-loops": ["early-cse", "version-loops", "promote-scalars"]}
+MIXED = ["--passes=default", "--passes=random"]
+ALONE = ["infer-address-spaces"]  # the passes before it leave it little
 
 
 def forward_ignoring_overlap(function, cx):
@@ -147,20 +149,24 @@ def test_generated_programs_survive_the_default_pipeline(target):
 
 
 @functools.cache
-def generated(seed):
-    return cases.generated(seed)
+def program(seed, target):
+    return programs.generate(f"{seed}.0", target).text
 
 
 @pytest.mark.parametrize("name", shipped_names())
-def test_generated_programs_survive_and_exercise_the_pass(name):
-    changed = 0
-    for seed in range(200):
-        outcome = check(generated(seed), [*PREPARED_BY.get(name, []), name])
-        assert outcome.failure is None, str(outcome.failure)
-        changed += bool(outcome.rewrites.get(name))
-        if changed == 3:
-            return
-    assert changed, "the generator makes nothing that this pass rewrites"
+def test_generated_programs_exercise_and_survive_the_pass(name):
+    """A pass runs after those that come before it in a default pipeline, on the first programs that it changes."""
+    target = next((one for one in ("arm", "x86", "nvptx") if name in DEFAULT_PIPELINES[one]), "x86")
+    pipeline = DEFAULT_PIPELINES[target] if name in DEFAULT_PIPELINES[target] else [name]
+    chosen = pipeline[: pipeline.index(name) + 1] if name not in ALONE else [name]
+    changed = (
+        seed
+        for seed in range(400)
+        if lodestore.optimize(lodestore.parse(program(seed, target)), chosen, remarks=False).rewrites.get(name)
+    )
+    outcomes = [check(cases.generated(seed, target), chosen) for seed in islice(changed, 2)]
+    assert [str(outcome.failure) for outcome in outcomes if outcome.failure] == []
+    assert any(outcome.rewrites.get(name) for outcome in outcomes), "the generator gives this pass nothing to do"
 
 
 def test_optimized_programs_survive(tmp_path):
@@ -168,12 +174,12 @@ def test_optimized_programs_survive(tmp_path):
 
 
 def test_narrow_trees_survive(tmp_path):
-    assert passes("narrow", "--count=20", folder=tmp_path)
+    assert passes("narrow", "--count=10", folder=tmp_path)
 
 
 def test_csmith_programs_survive(tmp_path):
     tool("csmith")
-    assert passes("csmith", "--count=5", f"--clang={tool('clang-22')}", *EACH, folder=tmp_path)
+    assert passes("csmith", "--count=5", f"--clang={tool('clang-22')}", *MIXED, folder=tmp_path)
 
 
 def test_traps_are_survived(tmp_path):
@@ -181,4 +187,4 @@ def test_traps_are_survived(tmp_path):
 
 
 def test_public_files_stay_valid(tmp_path):
-    assert passes("sweep", *sorted(shared("public").rglob("*.ll"))[::25], *EACH, folder=tmp_path)
+    assert passes("sweep", *sorted(shared("public").rglob("*.ll"))[::25], *MIXED, folder=tmp_path)

@@ -51,6 +51,16 @@ class Control(Statements):
         if with_pointer:
             self.received(self._phi(self.passed_type, [(name, block) for _, name, block in incoming]).name)
 
+    def choose(self) -> None:
+        """A branch that does nothing but pick one of two integers."""
+        join, arm, first, second = self.fresh("join"), self.fresh("arm"), self.pick("i32"), self.pick("i32")
+        self.do(f"br {self.condition()}, label %{arm}, label %{join}")
+        entry = self.block
+        self.start(arm)
+        self.do(f"br label %{join}")
+        self.start(join)
+        self.keep(self._phi("i32", [(first.name, arm), (second.name, entry)]))
+
     def _phi(self, type_: str, incoming: list[tuple[str, str]]) -> Value:
         return self.let(type_, f"phi {type_} " + ", ".join(f"[ {v}, %{block} ]" for v, block in incoming))
 

@@ -22,12 +22,23 @@ class Platform(NamedTuple):
     thread_id: str = ""
     barrier: str = ""
     stack_space: int = 0
+    processors: tuple[str, ...] = ()  # attributes that a function may have
 
+
+_AVX2 = '"target-cpu"="haswell" "target-features"="+avx,+avx2"'
+_AVX512 = '"target-cpu"="skylake-avx512" "target-features"="+avx,+avx2,+avx512f,+avx512vl"'
 
 PLATFORMS = {
-    "x86": Platform("x86_64-unknown-linux-gnu", "e-m:e-i64:64-i128:128-f80:128-n8:16:32:64-S128"),
+    "x86": Platform(
+        "x86_64-unknown-linux-gnu", "e-m:e-i64:64-i128:128-f80:128-n8:16:32:64-S128", processors=(_AVX2, _AVX512)
+    ),
     "aarch64": Platform("aarch64-unknown-linux-gnu", "e-m:e-i8:8:32-i16:16:32-i64:64-i128:128-n32:64-S128"),
-    "arm": Platform("thumbv7em-none-eabi", "e-m:e-p:32:32-Fi8-i64:64-v128:64:128-a:0:32-n32-S64", "i32"),
+    "arm": Platform(
+        "thumbv7em-none-eabi",
+        "e-m:e-p:32:32-Fi8-i64:64-v128:64:128-a:0:32-n32-S64",
+        "i32",
+        processors=('"target-cpu"="cortex-m0"',),
+    ),
     "mips": Platform("mipsel-unknown-linux-gnu", "e-m:m-p:32:32-i8:8:32-i16:16:32-i64:64-n32-S64", "i32"),
     "generic": Platform("riscv64-unknown-linux-gnu", "e-m:e-p:64:64-i64:64-i128:128-n32:64-S128"),
     "nvptx": Platform(

@@ -30,7 +30,7 @@ _SLICE = 2 * _ROOM + 1024  # the part of a buffer that is one thread's own
 _GREATEST_N, _GREATEST_M = 19, 5
 _BASIC = {"load": 3.0, "store": 3.0, "update": 2.0, "compute": 2.0}
 _OPTIONAL = {"branch": 2.0, "loop": 2.0, "alias": 2.0, "invoke": 1.5, "masked": 1.5, "block_move": 1.5}
-_OPTIONAL |= {"recompute": 1.0, "ordered": 0.7, "speculate": 0.5, "divide": 0.3}
+_OPTIONAL |= {"recompute": 1.0, "ordered": 0.7, "speculate": 0.5, "divide": 0.3, "neighbour": 0.7, "choose": 0.7}
 _MODEST_TOP_BYTES = np.array([0x3F, 0x40, 0xBF, 0xC0], np.uint8)
 
 
@@ -183,12 +183,13 @@ def generate(seed: int | str, target: str | None = None) -> Program:
     elements = [random.choice(types) for _ in range(3)]
     if regular:
         menu = {"update": 5.0, "load": 2.0, "store": 2.0, "branch": 0.6, "divide": 0.2}
+        menu |= {"neighbour": 1.5, "replace_if": 1.0, "choose": 0.5}
     else:
         menu = _BASIC | dict(random.sample(list(_OPTIONAL.items()), 4))
         types += random.sample([*VECTORS, RECORD], random.randrange(2))
     parts: list[str] = []
     callees: list[Callee] = []
-    for number in range(random.randint(1, 2) if "invoke" in menu else 0):
+    for number in range(random.randint(1, 3) if "invoke" in menu else 0):
         text, callee = _callee(unit, types, f"g{number}", callees[:])
         parts.append(text)
         callees.append(callee)
@@ -225,5 +226,6 @@ def generate(seed: int | str, target: str | None = None) -> Program:
         parts.append(function.text(f"{platform.kernel} void @{ENTRY}({', '.join(parameters)}, {out}) convergent"))
     else:
         function.do(f"ret {result}")
-        parts.append(function.text(f"i32 @{ENTRY}({', '.join(parameters)})"))
+        processor = random.choice(("", *platform.processors))
+        parts.append(function.text(f"i32 @{ENTRY}({', '.join(parameters)}) {processor}".rstrip()))
     return Program(unit.text(parts), _inputs(random, elements, exclusive, threads), threads)

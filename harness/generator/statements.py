@@ -50,6 +50,18 @@ class Statements(Expressions):
         self.keep(self.read(self.address(pointer.element, writes=False)))
         self.write(self.combine(self.read(pointer)), pointer)
 
+    def neighbour(self) -> None:
+        """`a[i] = f(a[i - 1])`, or from another element close by."""
+        pointer, distance = self.address(None, writes=True), self.random.choice((-1, -1, -1, 1, 1, -2))
+        if min(pointer.below, pointer.above) >= 2 * SIZES[pointer.element]:
+            self.write(self.combine(self.read(self.advance(pointer, constant("i32", distance)))), pointer)
+
+    def replace_if(self) -> None:
+        """`a[i] = c ? x : a[i]`"""
+        pointer = self.address(None, writes=True)
+        old, new = self.read(pointer), self.pick(pointer.element)
+        self.write(self.let(old.type, f"select {self.condition()}, {new}, {old}"), pointer)
+
     def compute(self) -> None:
         self.keep(self.combine(self.pick(self.random.choice(self.types), literal=0)))
 
@@ -201,7 +213,10 @@ class Statements(Expressions):
             for argument, field in zip(arguments, fields, strict=True):
                 self.do(f"store {argument}, {field}")
             arguments = [f"{callee.struct} {self._context}"]
-        result = self.let("i32", f"call {callee.result} @{callee.name}({', '.join(arguments)})")
+        called, other = f"@{callee.name}", self.random.choice(self.callees)
+        if other != callee and other._replace(name=callee.name) == callee and not self.unit.typed:
+            called = self.let("ptr", f"select {self.condition()}, ptr {called}, ptr @{other.name}").name
+        result = self.let("i32", f"call {callee.result} {called}({', '.join(arguments)})")
         if callee.result == "i32":
             self.keep(result)
         else:
