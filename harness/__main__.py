@@ -134,7 +134,7 @@ def main(arguments: list[str] | None = None) -> int:
     options = parser.parse_args(arguments)
     options.passes = options.passes or (["default", "each"] if options.kind in ("traps", "sweep") else ["default"])
     named = {name for choice in options.passes for passes in pass_lists(choice, "") for name in passes or ()}
-    if unknown := sorted(named - set(pass_names())):
+    if unknown := sorted(named - {"default", *pass_names()}):
         parser.error(f"unknown pass '{unknown[0]}'")
     work, subjects = partial(_run, options), _subjects(options)
     if options.jobs == 1:

@@ -17,6 +17,7 @@ class Control(Statements):
         self.depth = 0
         self.iterations = 1  # the most times that the current block can run
         self.regular = False  # keep to the loops that a front end makes of `for`
+        self.dense = False  # and to those over whole rows and columns
 
     def statements(self, count: int) -> None:
         for kind in self.random.choices(list(self.menu), list(self.menu.values()), k=count):
@@ -67,6 +68,8 @@ class Control(Statements):
     def _range(self) -> tuple[Value, Value, int]:
         """Start, end and step of a loop that stays within the budget of iterations."""
         random, index = self.random, self.unit.platform.index
+        if self.dense:
+            return constant(index, random.randrange(2)), self.resize(self.extents[self.chance(0.2)], index), 1
         type_ = random.choice((index, index, "i32") if self.regular else (index, index, "i32", "i16", "i8"))
         limits = [v for v in self.extents if v.bounds and v.bounds[1] * self.iterations <= _MOST_ITERATIONS]
         low, high = constant(type_, random.choice((0, 0, 0, 0, 1, 2, -1))), constant(type_, random.randint(2, 5))
@@ -95,7 +98,7 @@ class Control(Statements):
         """A counted loop: tested at the top, or at the bottom with or without a test ahead of it."""
         start, end, step = self._range()
         assert start.bounds and end.bounds
-        shape = self.random.choice(("top", "guarded", "guarded", "bottom"))
+        shape = "guarded" if self.dense else self.random.choice(("top", "guarded", "guarded", "bottom"))
         predicate = self._exit_test(start, end, step, shape == "guarded")
         if shape == "bottom" and predicate[0] != "s":
             shape = "guarded"
@@ -174,7 +177,7 @@ class Control(Statements):
         outside = self.iterations
         self.depth += 1
         self.iterations *= trips
-        if self.regular and self.depth < 3 and self.chance(0.8 if self.depth == 1 else 0.4):
+        if self.regular and self.depth < (2 if self.dense else 3) and self.chance(0.8 if self.depth == 1 else 0.4):
             self.statements(self.chance(0.3))
             self.loop()
             self.statements(self.chance(0.5))

@@ -178,12 +178,14 @@ def generate(seed: int | str, target: str | None = None) -> Program:
     unit = Unit(random, platform, typed=random.random() < 0.25)
     threads = 2 if platform.kernel else 0
     # Each program draws its own few types and kinds of statement, so that they meet often.
-    regular = random.random() < 0.35
+    regular = random.random() < 0.4
+    dense = regular and random.random() < 0.4
     types = random.sample([*INTEGERS, "i32", *FLOATS], 1 if regular else 2)
     elements = [random.choice(types) for _ in range(3)]
     if regular:
         menu = {"update": 5.0, "load": 2.0, "store": 2.0, "branch": 0.6, "divide": 0.2}
         menu |= {"neighbour": 1.5, "replace_if": 1.0, "choose": 0.5}
+        menu = {"rows": 4.0, "update": 1.0, "replace_if": 0.5} if dense else menu | {"rows": 1.0}
     else:
         menu = _BASIC | dict(random.sample(list(_OPTIONAL.items()), 4))
         types += random.sample([*VECTORS, RECORD], random.randrange(2))
@@ -195,7 +197,7 @@ def generate(seed: int | str, target: str | None = None) -> Program:
         callees.append(callee)
 
     function = _Kernel(unit, types, menu | {"exchange": 1.0}) if threads else _Function(unit, types, menu)
-    function.regular = regular
+    function.regular, function.dense = regular, dense
     function.may_call(callees)
     buffers = [
         Pointer(unit.pointer_to(element), f"%{name}", element, SIZES[element], _ROOM, _ROOM)

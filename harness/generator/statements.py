@@ -56,6 +56,22 @@ class Statements(Expressions):
         if min(pointer.below, pointer.above) >= 2 * SIZES[pointer.element]:
             self.write(self.combine(self.read(self.advance(pointer, constant("i32", distance)))), pointer)
 
+    def rows(self) -> None:
+        """`a[i, j] = f(a[k, j - 1])`, from the same row or another."""
+        if len(self.counters) < 2:
+            return
+        type_, matrix = self.unit.platform.index, self.base(16, writes=True)
+        row, column = (self.resize(counter, type_) for counter in self.counters[-2:])
+        length = self.resize(self.extents[0], type_) if self.chance(0.6) else constant(type_, 20)
+        other = self.random.choice((row, self.resize(self.extents[1], type_)))
+        left = self.arithmetic("add", column, constant(type_, self.random.choice((-1, -1, 0, 1))))
+        source, destination = (
+            self.advance(matrix, self.arithmetic("add", self.arithmetic("mul", i, length), j))
+            for i, j in ((other, left), (row, column))
+        )
+        if min(source.below, destination.below) >= 0 and min(source.above, destination.above) >= 16:
+            self.write(self.combine(self.read(source)), destination)
+
     def replace_if(self) -> None:
         """`a[i] = c ? x : a[i]`"""
         pointer = self.address(None, writes=True)
