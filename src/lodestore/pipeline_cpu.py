@@ -10,8 +10,12 @@ CPU: Final = [
     "early-cse",
     "version-loops",  # gives the passes below arrays that do not overlap, and plain subscripts
     "promote-scalars",  # turns sums kept in memory into values, which lanes can hold
+    "split-loops",  # frees the interior of a range from its tests for the boundary
     "early-cse",
     "dse",
     "forward-stores",
     "jam-loops",
+    # These two help LLVM's vectorizer with the innermost loops that are left to it.
+    "separate-rows",
+    "blend-stores",
 ]

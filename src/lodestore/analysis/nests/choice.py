@@ -11,7 +11,7 @@ from lodestore.analysis.nests.body import Refusal, Step
 from lodestore.analysis.nests.cost import TRIPS, Costs
 from lodestore.analysis.nests.nest import Nest
 from lodestore.analysis.nests.plan import Lanes, Plan, Rows, check_carried, may_trap
-from lodestore.ir import Function, Load
+from lodestore.ir import Function, Load, VectorType
 
 if TYPE_CHECKING:
     from lodestore.engine.context import Context
@@ -59,6 +59,8 @@ class Chooser:
         self._nests -= 1
         try:
             nest = Nest(self._function, self._cx, loop)
+            if any(isinstance(access.type, VectorType) for access in nest.accesses.values()):
+                raise Refusal("no-gain", None, "it is vectorized already")
             if inner:
                 self._improve(choice, nest, inner)
             else:

@@ -28,6 +28,8 @@ _MISPREDICTION: Final = 4.0
 _CALL: Final = 20.0
 _LINE_BYTES: Final = 64
 _CYCLES_A_LINE: Final = 2.0
+#: For a walk down a column, which the prefetcher follows less well.
+_CYCLES_A_FAR_LINE: Final = 3.0
 _SPARE_REGISTERS: Final = 4
 _DIVISIONS: Final = frozenset(["fdiv", "llvm.sqrt"])
 _LATENCIES: Final = {"fadd": 3.0, "fsub": 3.0, "fmul": 3.0, "llvm.fmuladd": 4.0, "llvm.fma": 4.0, "mul": 3.0}
@@ -261,11 +263,11 @@ class Costs:
             lines = (
                 abs(along) * (width if not is_dense or (axis is not None and axis.step is loop) else 1) / _LINE_BYTES
             )
-        elif row_slope is not None and abs(row_slope.constant or _LINE_BYTES) < _LINE_BYTES:
+        elif width == 1 and row_slope is not None and abs(row_slope.constant or _LINE_BYTES) < _LINE_BYTES:
             lines = moves / count
         else:
             lines = max(size * width / _LINE_BYTES, 1.0) if is_dense else float(width)
-        usage.traffic += copies * lines * _CYCLES_A_LINE
+        usage.traffic += copies * lines * (_CYCLES_A_LINE if along is not None else _CYCLES_A_FAR_LINE)
 
     def _latency(self, loop: Step) -> float:
         """Of the longest chain from one iteration to the next, through a phi or through memory."""

@@ -1,0 +1,33 @@
+; The second store may overwrite the element.
+target triple = "x86_64-unknown-linux-gnu"
+
+define void @scan(ptr %a, ptr %other, i64 noundef %n, i64 noundef %m) {
+entry:
+  br label %outer
+
+outer:
+  %i = phi i64 [ 0, %entry ], [ %i.next, %latch ]
+  %row = mul nsw i64 %i, %m
+  br label %inner
+
+inner:
+  %j = phi i64 [ 0, %outer ], [ %j.next, %inner ]
+  %index = add nsw i64 %row, %j
+  %p = getelementptr double, ptr %a, i64 %index
+  %left = getelementptr double, ptr %p, i64 -1
+  %x = load double, ptr %left
+  %new = fmul double %x, 5.000000e-01
+  store double %new, ptr %p
+  store double 0.0, ptr %other
+  %j.next = add nuw nsw i64 %j, 1
+  %j.done = icmp eq i64 %j.next, %m
+  br i1 %j.done, label %latch, label %inner
+
+latch:
+  %i.next = add nuw nsw i64 %i, 1
+  %i.done = icmp eq i64 %i.next, %n
+  br i1 %i.done, label %exit, label %outer
+
+exit:
+  ret void
+}

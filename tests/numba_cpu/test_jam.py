@@ -1,0 +1,120 @@
+"""Each way of jamming, at every size around its block's, with an exception in each place that one can be."""
+
+import ctypes
+import itertools
+import mmap
+
+import pytest
+
+pytest.importorskip("numba")
+
+import numba
+import numpy as np
+
+import lodestore.numba
+
+
+def product(A, B, out):
+    for i in range(len(out)):
+        for j in range(len(out)):
+            for k in range(len(out)):
+                out[i, j] += A[i, k] * B[k, j]
+
+
+def scaled_columns(A, B, out):
+    for j in range(len(out)):
+        out[0, j] += 1
+        total = 0.0
+        for i in range(len(out)):
+            total += A[i, j]
+        out[0, j] += total / B[0, j]
+
+
+def triangle(A, B, out):
+    for i in range(len(out)):
+        total = 0.0
+        for j in range(i):
+            total += A[i, j] * out[0, j]
+        out[0, i] += total / B[0, i]
+
+
+def best_column(A, B, out):
+    best = 0.0
+    for j in range(len(out)):
+        total = 0.0
+        for i in range(len(out)):
+            total += A[i, j]
+        best = max(best, total / B[0, j])
+        out[0, j] = best
+
+
+def sometimes_again(A, B, out):
+    for j in range(len(out)):
+        out[0, j] = A[0, j]
+        for i in range(len(out)):
+            if A[i, j] > 0.5:
+                out[0, j] += B[i, j]
+
+
+def relax(A, B, out):
+    for i in range(1, len(out)):
+        for j in range(1, len(out)):
+            out[i, j] = A[i, j] + 0.5 * (out[i - 1, j] + out[i, j - 1])
+
+
+def _outcome(function, A, B):
+    out = np.ones_like(A)
+    try:
+        function(A, B, out)
+    except ZeroDivisionError:
+        return "raised", out.tobytes()
+    return "returned", out.tobytes()
+
+
+def _ways(dispatcher):
+    (runs,) = lodestore.numba.optimizations(dispatcher).values()
+    return {remark.reason for remark in runs[0].report.applied if remark.pass_name == "jam-loops"}
+
+
+@pytest.mark.parametrize(
+    ("kernel", "way"),
+    [
+        (product, "tile"),
+        (scaled_columns, "lanes"),
+        (triangle, "rows"),
+        (best_column, "lanes"),
+        (sometimes_again, "lanes"),
+        (relax, "rows"),
+    ],
+)
+def test_same_bits_and_exceptions(kernel, way):
+    ours, stock = lodestore.numba.njit(kernel), numba.njit(kernel)
+    generator = np.random.default_rng(0)
+    for size, zero in itertools.product(range(1, 40), range(40)):
+        A, B = generator.random((2, size, size))
+        B[0, zero:][:1] = 0
+        assert _outcome(ours, A, B) == _outcome(stock, A, B), (size, zero)
+    assert way in _ways(ours)
+
+
+def test_nothing_is_read_beyond_an_exception():
+    """The loop's bound is wrong, and only the exception keeps it inside the array, which ends before a hole."""
+
+    @lodestore.numba.njit
+    def kernel(x, count):
+        result = 0.0
+        for i in range(count):
+            total = 0.0
+            for k in range(len(x) // 8):
+                total += x[i + k]
+            result += 1 / total
+        return result
+
+    memory = mmap.mmap(-1, 2 * mmap.PAGESIZE)
+    x = np.frombuffer(memory, np.float64, mmap.PAGESIZE // 8)
+    x[: -len(x) // 8] = 1
+    libc = ctypes.CDLL(None)
+    assert libc.mprotect(ctypes.c_void_p(x.ctypes.data + x.nbytes), mmap.PAGESIZE, 0) == 0
+    with pytest.raises(ZeroDivisionError):
+        kernel(x, 1 << 20)
+    assert _ways(kernel) == {"lanes"}
