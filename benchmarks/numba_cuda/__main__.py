@@ -46,7 +46,7 @@ def added(stock, ours):
 def main():
     parser = argparse.ArgumentParser(prog="python -m benchmarks.numba_cuda", description=__doc__)
     parser.add_argument("kernels", nargs="*", metavar="KERNEL", help="default: all")
-    parser.add_argument("--measure", action="append", choices=["instructions", "compile", "launch", "run"])
+    parser.add_argument("--measure", action="append", choices=["instructions", "compile", "launch", "mlir", "run"])
     parser.add_argument("--sm", type=int, default=90, help="the architecture to compile for (default: 90)")
     parser.add_argument("--size", type=int, default=2048, help="of the arrays on the GPU, a multiple of 16")
     options = parser.parse_args()
@@ -67,6 +67,11 @@ def main():
         _table("CPU milliseconds to compile", ROUTES, cases, lambda case: measure.compile_times(case, cc), cost)
     if "launch" in wanted:
         _table("Microseconds on the host for a launch", pair, cases, lambda case: measure.launch_times(case, cc), added)
+    if "mlir" in wanted:
+        from benchmarks.numba_cuda import successor
+
+        title = f"SASS instructions for an iteration under numba-cuda-mlir, sm_{options.sm} (static counts)"
+        _table(title, pair, with_loops, lambda case: successor.instructions(case, cc), gain)
     if "run" in wanted:
         title = f"Milliseconds on {cuda.get_current_device().name}, results identical"
         _table(title, pair, cases, lambda case: measure.device_times(case, options.size), gain)

@@ -79,3 +79,20 @@ def stand_in(cc=(9, 0), executes=True):
         mock.patch.multiple(dispatcher, launch=fake.launch, LaunchConfig=SimpleNamespace),
     ):
         yield fake
+
+
+@contextlib.contextmanager
+def mlir_stand_in(cc):
+    """A device for numba-cuda-mlir, which asks for one even to compile. Leaving undoes `mlir.install`."""
+    from numba_cuda_mlir import caching
+    from numba_cuda_mlir import mlir_optimization as backend
+    from numba_cuda_mlir.numba_cuda.cudadrv.devices import _runtime
+
+    calls = {name: getattr(backend, name) for name in ("_compile_to_ptx", "_compile_to_ltoir", "_call_llvm70_capi")}
+    with (
+        mock.patch.object(_runtime, "get_or_create_context", lambda number: StandIn(cc, False)),
+        mock.patch.multiple(backend, **calls),
+        mock.patch.object(caching.MLIRCacheImpl, "get_filename_base", caching.MLIRCacheImpl.get_filename_base),
+        mock.patch.object(caching.MLIRCache, "_enabled", None, create=True),
+    ):
+        yield

@@ -93,6 +93,12 @@ def _with_atomic(x, out):
     cuda.atomic.add(out, 0, x[0])
 
 
+def _waiting_for_flag(x, out):
+    while cuda.atomic.add(out, 0, 0) == 0:
+        pass
+    out[1] = x[0]
+
+
 def _with_shuffle(x, out):
     out[0] = cuda.shfl_sync(-1, x[0], 0)
 
@@ -109,6 +115,12 @@ def _written_by_choice(x, out):
     cuda.syncthreads()
 
 
+def _with_dynamic_shared_array(x, out):
+    shared = cuda.shared.array(0, float32)
+    shared[-1] = x[0]
+    out[0] = shared[0]
+
+
 def _plain(x, out):
     out[0] = x[0]
 
@@ -117,9 +129,11 @@ def _plain(x, out):
     ("function", "claimed"),
     [
         (_plain, [True, True]),
+        (_with_dynamic_shared_array, [True, True]),
         (_after_barrier, [True, False]),
         (_with_atomic, [True, False]),
         (_with_shuffle, [True, False]),
+        (_waiting_for_flag, [False, False]),
         (_after_fence, [False, False]),
         (_written_by_choice, [False, False]),
     ],

@@ -1,8 +1,6 @@
 """numba-cuda-mlir's kernels go through the same passes. Its compiler asks for a device, so it is given a stand-in."""
 
 import importlib
-import warnings
-from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -11,13 +9,14 @@ import lodestore
 from benchmarks.numba_cuda import sass
 from harness import gpu
 from harness.cuda import compare, programs
-from harness.cuda.driver import unfused
-from lodestore.numba_cuda import FallbackWarning, facts, mlir
+from harness.cuda.driver import mlir_stand_in, unfused
+from lodestore.numba_cuda import facts, mlir
 
 pytest.importorskip("numba_cuda_mlir")
 
-from numba_cuda_mlir import caching, cuda, mlir_optimization, types
-from numba_cuda_mlir.numba_cuda.cudadrv import devices
+from numba_cuda_mlir import cuda, types
+
+pytestmark = pytest.mark.filterwarnings("error::lodestore.numba_cuda.FallbackWarning")
 
 V, M = types.float32[::1], types.float32[:, ::1]
 
@@ -30,16 +29,9 @@ def matmul(A, B, C):
 
 
 @pytest.fixture(params=[(9, 0), (10, 0)], ids=["typed-pointers", "opaque-pointers"])
-def cc(request, monkeypatch):
-    """Also undoes `install`."""
-    context = SimpleNamespace(device=SimpleNamespace(id=0, compute_capability=request.param))
-    monkeypatch.setattr(devices._runtime, "get_or_create_context", lambda number: context)
-    for name in ("_compile_to_ptx", "_compile_to_ltoir", "_call_llvm70_capi"):
-        monkeypatch.setattr(mlir_optimization, name, getattr(mlir_optimization, name))
-    monkeypatch.setattr(caching.MLIRCacheImpl, "get_filename_base", caching.MLIRCacheImpl.get_filename_base)
-    monkeypatch.setattr(caching.MLIRCache, "_enabled", None, raising=False)
-    warnings.simplefilter("error", FallbackWarning)
-    return request.param
+def cc(request):
+    with mlir_stand_in(request.param):
+        yield request.param
 
 
 @pytest.mark.parametrize("output", ["ptx", "ltoir"])

@@ -1,18 +1,22 @@
 """The no-alias build: which of a kernel's arrays may be `noalias` if the written ones overlap no other.
 
 `noalias` also promises that no other thread's write is seen. So a written array gets it only in a kernel that
-never synchronizes, and no array gets it if the kernel could be waiting for the host or for another kernel.
+never synchronizes, and no array gets it if the kernel could be waiting for the host or for another kernel:
+by a fence, a volatile access, the result of an atomic or a call that cannot be seen into.
 """
 
 from __future__ import annotations
 
 from collections.abc import Sequence
+from typing import Final
 
 from lodestore.analysis.alias import AliasAnalysis
 from lodestore.engine import Context
 from lodestore.ir import Alloca, Argument, Call, Function, GlobalVariable, InlineAsm, Instruction, Value
 from lodestore.ir import effects as fx
 from lodestore.numba_cuda.arrays import ArrayParameter, Disjointness
+
+_READS_SHARED_SIZE: Final = '"mov.u32 $0, %dynamic_smem_size;"'
 
 
 def claim_no_alias(kernel: Function, arrays: Sequence[ArrayParameter], cx: Context) -> Disjointness | None:
@@ -31,10 +35,11 @@ def claim_no_alias(kernel: Function, arrays: Sequence[ArrayParameter], cx: Conte
             continue
         footprint = aliases.footprint(inst)
         is_opaque = footprint.reads_unlisted or footprint.writes_unlisted or not (footprint.reads or footprint.writes)
-        if is_opaque or any(access.volatile for access in inst.accesses):
+        is_atomic = any(access.ordering for access in inst.accesses)
+        if is_opaque or (is_atomic and inst.use_count) or any(access.volatile for access in inst.accesses):
             cx.missed(inst, "synchronizes")
             return None
-        if any(access.ordering for access in inst.accesses):
+        if is_atomic:
             synchronizing = inst
         for location in footprint.reads + footprint.writes:
             for source in aliases.objects(location.pointer):
@@ -63,8 +68,9 @@ def claim_no_alias(kernel: Function, arrays: Sequence[ArrayParameter], cx: Conte
 
 
 def _only_computes(inst: Instruction) -> bool:
-    if isinstance(inst, Call) and isinstance(inst.callee, InlineAsm):  # how Numba writes float16 arithmetic
-        return ".f16" in inst.callee.ref and not inst.callee.has_side_effects and not _takes_pointer(inst)
+    if isinstance(inst, Call) and isinstance(inst.callee, InlineAsm):
+        is_conversion = ".f16" in inst.callee.ref and not inst.callee.has_side_effects and not _takes_pointer(inst)
+        return is_conversion or _READS_SHARED_SIZE in inst.callee.ref
     return not inst.effects or (isinstance(inst, Call) and inst.intrinsic == "llvm.assume")
 
 

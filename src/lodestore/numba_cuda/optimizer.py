@@ -20,7 +20,7 @@ from lodestore.numba_cuda.products import may_be_fused_otherwise
 from lodestore.pipeline import EXTENSIONS
 from lodestore.targets import target_for
 
-INTO_REGISTERS: Final = ("inline", "sroa", "fold-constants")
+INTO_REGISTERS: Final = ("sroa", "fold-constants")
 CLEAN_UP: Final = ("fold-ranges", "simplify-cfg", "rotate-loops", "simplify-cfg", "early-cse", "drop-wraparound")
 MEMORY: Final = ("version-loops", "promote-scalars", "mark-readonly-load", "loop-reduce", "fold-constants")
 
@@ -74,6 +74,8 @@ def _attempt(
     disjointness = None
     with facts.libdevice_is_pure(module):
         _run(INTO_REGISTERS, cx)
+        if len(module.definitions) > 1:  # only now, as Numba's raw functions all look too large
+            _run(("inline", *INTO_REGISTERS), cx)
         for function in module.definitions:
             facts.restore_pointer_arithmetic(function)
             facts.name_special_registers(function)
