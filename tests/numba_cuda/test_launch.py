@@ -61,7 +61,9 @@ def test_no_overlap_is_missed():
     apart = 0
     for first, second in itertools.product(views, repeat=2):
         check = Disjointness((ArrayParameter(0, 2, first.flags.forc),), (ArrayParameter(9, 2, second.flags.forc),))
-        if check.holds([p.ctypes.data if isinstance(p, np.ndarray) else p for p in gpu.numba_arguments(first, second)]):
+        if check.checker()(
+            [p.ctypes.data if isinstance(p, np.ndarray) else p for p in gpu.numba_arguments(first, second)]
+        ):
             assert not np.shares_memory(first, second)
             apart += 1
         elif first.size and second.size:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 
@@ -22,6 +22,11 @@ class ArrayParameter(NamedTuple):
         return range(self.first + 5, self.first + 5 + self.dimensions)
 
     @property
+    def axes(self) -> tuple[tuple[int, int], ...]:
+        """The positions of each extent and its stride; none if the size says how far the array reaches."""
+        return () if self.is_contiguous else tuple([(extent, extent + self.dimensions) for extent in self.shape])
+
+    @property
     def end(self) -> int:
         return self.first + 5 + 2 * self.dimensions
 
@@ -32,25 +37,32 @@ class Disjointness(NamedTuple):
     written: tuple[ArrayParameter, ...]
     read: tuple[ArrayParameter, ...]
 
-    def holds(self, parameters: Sequence[int]) -> bool:
-        """Runs at every launch, hence one loop without calls."""
-        written: list[tuple[int, int]] = []
-        for arrays in self:
-            for first, dimensions, is_contiguous in arrays:
-                low = parameters[first + 4] or 0  # an empty array's is None
-                if is_contiguous:
-                    high = low + parameters[first + 2] * parameters[first + 3]
-                else:
-                    high = low + parameters[first + 3]
-                    for axis in range(first + 5, first + 5 + dimensions):
-                        reach = (parameters[axis] - 1) * parameters[axis + dimensions]
+    def checker(self) -> Callable[[Sequence[int]], bool]:
+        """Whether it holds for a launch's parameters. That runs at every launch, hence plain tuples and no calls."""
+        plan = [
+            (array.data, array.first + 2, array.first + 3, array.axes, array in self.written)
+            for array in self.written + self.read
+        ]
+
+        def holds(parameters: Sequence[int]) -> bool:
+            written: list[tuple[int, int]] = []
+            for data, size, item_size, axes, is_written in plan:
+                low = parameters[data] or 0  # an empty array's is None
+                if axes:
+                    high = low + parameters[item_size]
+                    for extent, stride in axes:
+                        reach = (parameters[extent] - 1) * parameters[stride]
                         if reach > 0:
                             high += reach
                         else:
                             low += reach
+                else:
+                    high = low + parameters[size] * parameters[item_size]
                 for start, end in written:
                     if low < end and start < high:
                         return False
-                if arrays is self.written:
+                if is_written:
                     written.append((low, high))
-        return True
+            return True
+
+        return holds

@@ -56,6 +56,7 @@ class Kernel(_StockKernel):
     def _adopt(self, no_alias: Any, safe: Any, stock: Any) -> None:
         self._no_alias, self._codelibrary, self._stock = no_alias, safe, stock
         self._bound: set[Any] = set()
+        self._are_apart = None if no_alias is safe else no_alias.disjointness.checker()
 
     @classmethod
     def _rebuild(cls, no_alias: Any, stock: Any, **states: Any) -> Any:
@@ -92,12 +93,10 @@ class Kernel(_StockKernel):
         function = self._loaded(library)
         write_backs: list[Any] = []
         parameters: list[Any] = []
-        for type, value in zip(self.argument_types, args, strict=False):
+        for type, value in zip(self.signature.args, args):  # noqa: B905 (its keyword is slow)
             self._prepare_args(type, value, stream, write_backs, parameters)
         threads = blockdim[0] * blockdim[1] * blockdim[2]
-        if library is not self._codelibrary and not (
-            threads <= function.attrs.maxthreads and library.disjointness.holds(parameters)
-        ):
+        if self._are_apart is not None and (threads > function.attrs.maxthreads or not self._are_apart(parameters)):
             function = self._loaded(self._codelibrary)
         if threads > function.attrs.maxthreads:  # ours needs more registers than a block this large can have
             function = self._loaded(self._stock)
