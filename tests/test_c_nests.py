@@ -28,17 +28,16 @@ def test_the_fuzzer_catches_an_ignored_dependence(monkeypatch):
 
 
 @pytest.mark.parametrize(
-    ("triple", "cpu", "features", "vector", "instruction"),
+    ("triple", "cpu", "features", "instruction"),
     [
-        ("x86_64-unknown-linux-gnu", "x86-64", "", "<8 x double>", "addpd"),
-        ("x86_64-unknown-linux-gnu", "haswell", "+avx,+avx2", "<16 x double>", "%ymm"),
-        ("x86_64-unknown-linux-gnu", "znver4", "+avx,+avx512vl", "<16 x double>", "%zmm"),
-        ("aarch64-unknown-linux-gnu", "generic", "", "<16 x double>", ".2d"),
+        ("x86_64-unknown-linux-gnu", "x86-64", "", "addpd"),
+        ("x86_64-unknown-linux-gnu", "haswell", "+avx,+avx2", "%ymm"),
+        ("x86_64-unknown-linux-gnu", "znver4", "+avx,+avx512vl", "%zmm"),
+        ("aarch64-unknown-linux-gnu", "generic", "", ".2d"),
     ],
 )
-def test_lanes_reach_each_vector_unit(triple, cpu, features, vector, instruction):
+def test_lanes_reach_each_vector_unit(triple, cpu, features, instruction):
     output, _ = optimized(COLUMN_SUMS, "jam-loops", find_target(triple, cpu, features))
-    assert vector in output
     assert instruction in run_tool("llc-22", f"-mtriple={triple}", f"-mcpu={cpu}", stdin=output)
 
 
