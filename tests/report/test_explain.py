@@ -127,6 +127,7 @@ def test_every_form_can_be_made_for_the_file_tests(folder):
         expected = {inst.line for each in module.definitions for inst in each.instructions() if inst.accesses}
         if "inline" not in explanation.passes:
             assert {access["instruction"]["ir_line"] for access in accesses_of(explanation.json())} == expected, path
+        assert all(each["spaces_after"] or each["notes"] for each in accesses_of(explanation.json()))
         assert explanation.text(None) and explanation.html() and explanation._repr_html_()
 
 

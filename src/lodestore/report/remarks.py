@@ -58,6 +58,9 @@ def attach(report: Report, survey: Survey, sources: Sources) -> None:
             nest.notes = _distinct(nest.notes)
         for access in function.accesses:
             access.notes = _still_true(access)
+            if not access.spaces_after and not access.notes:
+                message = "became unnecessary through a rewrite of other code"
+                access.notes = [Note("", True, "done", "side-effect", message, "", access.instruction, None)]
 
 
 def _note_survivors(report: Report, survey: Survey) -> None:
