@@ -48,7 +48,14 @@ class _Writer:
         return self.pick(
             *[x, x, x, y, f"{x} * m + {y}", f"{y} * m + {x}", f"{x} * s + {y}", f"{x} + {y}", f"{x} - {y}"],
             *[f"{x} + 1", f"{x} - 1", f"2 * {x} + o", f"n - {x}", f"-{x} * s", f"{x} / 2", f"{x} * {y}"],
-            *[f"WRAP({x} + o, n)", f"WRAP({x}, n) * m + WRAP({y} - 1, m)", f"MIN({x} + 1, m)", f"MAX({x} - o, 0)"],
+            *[
+                f"WRAP({x} + o, n)",
+                f"WRAP({x} + {y} - 1, m)",
+                f"WRAP({x} * m - {y}, n)",
+                f"WRAP({x}, n) * m + WRAP({y} - 1, m)",
+                f"MIN({x} + 1, m)",
+                f"MAX({x} - o, 0)",
+            ],
             *[f"(d[{x}] & 3)", f"(signed char)({x} * 50) / 16", f"(int)(unsigned)({x} + o)", f"({x} & 3)"],
             *[f"({x} + {y}) % (m | 1)", f"MIN(MAX({x} + {y} - 1, 0), n - 1)", f"({x} ? {x} - 1 : n)"],
         )
@@ -64,6 +71,7 @@ class _Writer:
         head = self.pick(
             *[f"{i} = {low}; {i} < {high}; {i}++"] * 4,
             f"{i} = {low}; {i} <= {high}; {i} += {self.pick('2', '3', '(s & 3) + 1')}",
+            f"{i} = 0; d[{i}] & 3; {i}++",  # has no count, so guards go inside it
             f"{i} = {high} - 1; {i} >= {low}; {i}--",
         )
         return f"for ({self.pick(self.type, self.type, 'long')} {head}) {{\n{self.body([*names, i])}}}\n"

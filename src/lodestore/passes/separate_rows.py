@@ -9,11 +9,13 @@ from __future__ import annotations
 
 from typing import Final, cast
 
+from lodestore.analysis.addresses import Addresses
 from lodestore.analysis.alias import AliasAnalysis
 from lodestore.analysis.expressions import Expr
 from lodestore.analysis.guards import Guard, Tests, is_fallback
 from lodestore.analysis.guards.hints import may_grow
 from lodestore.analysis.guards.overlap import Array, Arrays, taggable_accesses
+from lodestore.analysis.guards.prospects import seems_counted
 from lodestore.analysis.loops import Loop
 from lodestore.analysis.recurrences import Recurrences, find_recurrences
 from lodestore.engine import Context, function_pass
@@ -48,6 +50,11 @@ def _separate(function: Function, loop: Loop, cx: Context) -> bool:
         return False
     accesses = taggable_accesses(instructions)
     if len(accesses) != sum(1 for inst in instructions if inst.effects) or not any(each.writes for each in accesses):
+        return False
+    # The rows of one array are reached through several pointers from one base.
+    addresses = Addresses(cx.layout)
+    anchors = {addresses.of(access.pointer).anchor for access in accesses}
+    if len(anchors) == len({anchor.base for anchor in anchors}) or not seems_counted(loop):
         return False
     recurrences = cx.analysis(function, find_recurrences)
     final = recurrences.last_iteration(loop) if loop.exiting == loop.latches else None

@@ -16,6 +16,7 @@ from lodestore.analysis.guards import is_fallback
 from lodestore.analysis.guards.crossing import Crossing, find_crossing
 from lodestore.analysis.guards.hints import may_grow
 from lodestore.analysis.guards.interior import Interior
+from lodestore.analysis.guards.prospects import has_fixed_address, is_opaque, may_have_boundary, seems_counted
 from lodestore.analysis.guards.weights import Weights
 from lodestore.analysis.loops import Loop
 from lodestore.analysis.recurrences import find_recurrences
@@ -68,8 +69,11 @@ def _split_one(function: Function, settled: set[Block], cx: Context) -> bool:
 
 def _final_iteration(function: Function, loop: Loop, cx: Context) -> Expr | None:
     """The number of the last iteration, if the loop is one that can be split."""
-    latch = loop.latch
-    if latch is None or is_fallback(loop) or sum(len(block.instructions()) for block in loop.blocks) > _LARGEST_LOOP:
+    latch, instructions = loop.latch, loop.instructions()
+    if latch is None or len(instructions) > _LARGEST_LOOP or is_fallback(loop) or any(map(is_opaque, instructions)):
+        return None
+    may_cross = loop.parent is not None and not loop.children and has_fixed_address(function, loop, cx)
+    if not all(map(seems_counted, loop.nest)) or not (may_cross or may_have_boundary(loop, instructions)):
         return None
     if obstacle_to_guarding(loop) is not None:
         return None
@@ -78,6 +82,8 @@ def _final_iteration(function: Function, loop: Loop, cx: Context) -> Expr | None
 
 
 def _find_interior(function: Function, loop: Loop, final: Expr, weights: Weights, cx: Context) -> Interior | None:
+    if not may_have_boundary(loop, loop.instructions()):
+        return None
     interior = Interior(function, cx, loop, final, weights)
     pays = interior.gain * _LEAST_SHARE >= weights.work(loop.instructions())
     return interior if pays and interior.tests.is_feasible else None

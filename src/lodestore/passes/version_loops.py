@@ -11,14 +11,16 @@ from __future__ import annotations
 
 from typing import Final
 
+from lodestore.analysis.addresses import is_meminfo
 from lodestore.analysis.cells import Vouched
 from lodestore.analysis.guards import is_fallback
 from lodestore.analysis.guards.hints import is_guarded, may_grow
 from lodestore.analysis.guards.plan import Plan
+from lodestore.analysis.guards.prospects import may_gain_by_guard
 from lodestore.analysis.guards.weights import Weights
 from lodestore.analysis.loops import Loop
 from lodestore.engine import Context, function_pass
-from lodestore.ir import TRUE, Builder, Function
+from lodestore.ir import TRUE, Builder, Call, Function
 from lodestore.rewrite.cells import promote_cells
 from lodestore.rewrite.cfg import split_edges
 from lodestore.rewrite.guards import emit_tests
@@ -42,7 +44,8 @@ def version_loops(function: Function, cx: Context) -> None:
         return
     forest = cx.loops(function)
     weights = Weights(function, cx)
-    plans = [plan for nest in forest.outermost for plan in _choose(function, nest, weights, cx)]
+    has_new_arrays = any(map(is_meminfo, function.instructions(Call)))  # apart from the others at no cost
+    plans = [plan for nest in forest.outermost for plan in _choose(function, nest, weights, has_new_arrays, cx)]
     for plan in plans[_MOST_NESTS:]:
         cx.missed(plan.loop.header.terminator, "out-of-budget")
     plans = [plan for plan in plans[:_MOST_NESTS] if cx.attempt(plan.loop.header.terminator, *_summary(plan))]
@@ -74,22 +77,23 @@ def _promote(plans: list[Plan], function: Function, cx: Context) -> None:
     promote_cells(function, nests, cx, vouched, explain=False)
 
 
-def _choose(function: Function, loop: Loop, weights: Weights, cx: Context) -> list[Plan]:
+def _choose(function: Function, loop: Loop, weights: Weights, has_new_arrays: bool, cx: Context) -> list[Plan]:
     """One guard before `loop`, or guards before loops inside it: whichever gains more."""
     place, instructions = loop.header.terminator, loop.instructions()
     if is_fallback(loop) or loop.depth > _DEEPEST_NEST or any(map(is_guarded, instructions)):
         return []
     plan: Plan | None = None
-    blocker = obstacle_to_guarding(loop)
     if len(instructions) > _LARGEST_NEST:
         cx.missed(place, "out-of-budget")
-    elif blocker is not None:
-        cx.missed(place, "cannot-copy", blocker)
-    else:
-        plan = Plan(function, cx, loop, weights)
-        if plan.obstacle is None and plan.profit:
-            return [plan]
-    inner = [found for child in loop.children for found in _choose(function, child, weights, cx)]
+    elif has_new_arrays or may_gain_by_guard(function, loop, instructions, cx):
+        blocker = obstacle_to_guarding(loop)
+        if blocker is not None:
+            cx.missed(place, "cannot-copy", blocker)
+        else:
+            plan = Plan(function, cx, loop, weights)
+            if plan.obstacle is None and plan.profit:
+                return [plan]
+    inner = [found for child in loop.children for found in _choose(function, child, weights, has_new_arrays, cx)]
     if plan is None:
         return inner
     if plan.profit and plan.profit * 5 >= sum(each.profit for each in inner) * 4:

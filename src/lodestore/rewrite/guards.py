@@ -126,6 +126,7 @@ def emit_tests(tests: Tests, builder: Builder, inputs: Inputs | None = None) -> 
 
 
 def _is_within(value: Value, low: int, high: int, builder: Builder) -> Value:
+    assert isinstance(value.type, IntType) and 0 <= high - low < 1 << value.type.bits
     return builder.compare("ule", builder.binary("sub", value, low) if low else value, high - low)
 
 

@@ -9,11 +9,12 @@ from lodestore.analysis.expressions import MAXIMUM, MINIMUM, ZERO, Expr
 from lodestore.analysis.guards.decisions import Decisions
 from lodestore.analysis.guards.facts import Needs, tilt
 from lodestore.analysis.guards.guard import Guard
+from lodestore.analysis.guards.prospects import is_sign_test
 from lodestore.analysis.guards.sizes import Tests
 from lodestore.analysis.guards.weights import Weights
 from lodestore.analysis.loops import Loop
 from lodestore.analysis.translation import extreme_predicate
-from lodestore.ir import Binary, Block, Branch, Compare, ConstInt, Function, Instruction, IntType, Select, Value, zero
+from lodestore.ir import Binary, Block, Branch, Compare, Function, Instruction, IntType, Select, Value
 
 if TYPE_CHECKING:
     from lodestore.engine.context import Context
@@ -92,19 +93,14 @@ class Interior:
             return False
         if test.predicate in ("eq", "ne"):
             side = test.predicate == "ne"
-        elif test.predicate == "slt" and isinstance(test.right, ConstInt) and test.right.is_zero:
+        elif is_sign_test(test):
             side = False
         elif self._moves(select.if_true) != self._moves(select.if_false):
             side = self._moves(select.if_true)
         else:
             return False
         condition, tested = implied_by(test, side), test.left
-        if (
-            test.predicate == "slt"
-            and test.right is zero(tested.type)
-            and isinstance(tested, Binary)
-            and tested.opcode == "xor"
-        ):
+        if is_sign_test(test) and isinstance(tested, Binary) and tested.opcode == "xor":
             # Python's remainder asks whether two signs differ.
             condition = Condition("sge", tested.left, test.right, Condition("sge", tested.right, test.right, None))
         if not self._require(condition, select.block):

@@ -12,6 +12,7 @@ from lodestore.analysis.guards.facts import Needs
 from lodestore.analysis.guards.guard import Guard
 from lodestore.analysis.guards.hints import is_unlikely, stated_extent
 from lodestore.analysis.guards.overlap import Array, Arrays, taggable_accesses
+from lodestore.analysis.guards.prospects import is_opaque, is_sign_test
 from lodestore.analysis.guards.region import Region
 from lodestore.analysis.guards.sizes import Tests
 from lodestore.analysis.guards.strides import likely_unit_strides
@@ -23,7 +24,6 @@ from lodestore.ir import (
     Block,
     Branch,
     Compare,
-    ConstInt,
     Function,
     Instruction,
     IntType,
@@ -31,7 +31,6 @@ from lodestore.ir import (
     Value,
     const_int,
 )
-from lodestore.ir import effects as fx
 
 if TYPE_CHECKING:
     from lodestore.engine.context import Context
@@ -113,9 +112,9 @@ class Plan:
             return
         if guard.region.is_fixed(test):
             return
-        is_sign_test = test.predicate == "slt" and isinstance(test.right, ConstInt) and test.right.is_zero
+        is_wraparound = is_sign_test(test)
         for side in (False, True):
-            if guard.require_all(implied_by(test, side), select.block, assume=is_sign_test and not side):
+            if guard.require_all(implied_by(test, side), select.block, assume=is_wraparound and not side):
                 self.decisions.choices.append((select, 1 if side else 2))
                 guard.projection.settled[select] = select.if_true if side else select.if_false
                 self._save(select, _WRAPAROUND)
@@ -124,7 +123,7 @@ class Plan:
             self.decisions.choices.append((select, 1))
             guard.projection.settled[select] = select.if_true
             self._save(select, _CLAMP)
-        elif is_sign_test:
+        elif is_wraparound:
             self.obstacle = self.obstacle or select
 
     def _decide_branch(self, branch: Branch) -> None:
@@ -173,7 +172,7 @@ class Plan:
         is_open = False
         for loop in self._loops:
             region = self.guard.region if loop is self.loop else Region(function, self._cx, loop)
-            if any(_is_opaque(inst) for inst in region.instructions):
+            if any(is_opaque(inst) for inst in region.instructions):
                 continue
             is_open |= loop is self.loop or bool(loop.children)
             inside = [access for access in accesses if loop.contains(access.inst.block)]
@@ -265,11 +264,3 @@ class Plan:
             return False
         span.include(early)
         return True
-
-
-def _is_opaque(inst: Instruction) -> bool:
-    """Whether it stands between all accesses, whatever a guard says."""
-    effects = inst.effects
-    if effects & fx.UNLISTED:
-        return bool(effects & fx.WRITES) and not effects & fx.ARGUMENTS_ONLY
-    return bool(effects & fx.SYNCHRONIZES) or not all(access.is_simple for access in inst.accesses)

@@ -81,7 +81,8 @@ class Tests:
         return True
 
     def _narrow(self, atom: Atom, low: int, high: int) -> None:
-        old = self.ranges.get(atom, (atom.low, atom.high))
+        # A counter has no bound of its own, but is tested in 64 bits.
+        old = self.ranges.get(atom, (atom.low, atom.high if atom.loop is None else _ROOM))
         new = max(low, old[0]), min(high, old[1])
         if new[0] > new[1]:
             self.is_feasible = False

@@ -1,0 +1,94 @@
+"""Quick looks at a loop, which spare most loops of an ordinary program the search for a guard."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Final
+
+from lodestore.analysis.conditions import implied_by_edge
+from lodestore.analysis.guards.hints import is_unlikely
+from lodestore.analysis.guards.region import Region
+from lodestore.analysis.loops import Loop
+from lodestore.analysis.translation import extreme_predicate
+from lodestore.ir import Argument, Branch, Compare, ConstInt, Function, Instruction, Load, Phi, Select, Store, Value
+from lodestore.ir import effects as fx
+
+if TYPE_CHECKING:
+    from lodestore.engine.context import Context
+
+_STEPS: Final = frozenset("add sub or sext zext trunc getelementptr bitcast".split())
+_FARTHEST_COUNTER: Final = 4
+#: An array of any layout takes at least this many arguments.
+_DESCRIPTOR: Final = 7
+
+
+def is_sign_test(test: Value) -> bool:
+    if not isinstance(test, Compare) or test.predicate != "slt":
+        return False
+    right = test.right
+    return isinstance(right, ConstInt) and right.is_zero
+
+
+def is_opaque(inst: Instruction) -> bool:
+    """Whether it stands between all accesses, whatever a guard says."""
+    effects = inst.effects
+    if effects & fx.UNLISTED:
+        return bool(effects & fx.WRITES) and not effects & fx.ARGUMENTS_ONLY
+    return bool(effects & fx.SYNCHRONIZES) or (effects != 0 and not all(access.is_simple for access in inst.accesses))
+
+
+def _follows_counter(value: Value, loop: Loop, depth: int = _FARTHEST_COUNTER) -> bool:
+    if not isinstance(value, Instruction) or not loop.defines(value):
+        return False
+    if isinstance(value, Phi):
+        return value.block is loop.header
+    return (
+        depth > 0 and value.opcode in _STEPS and any(_follows_counter(each, loop, depth - 1) for each in value.operands)
+    )
+
+
+def seems_counted(loop: Loop) -> bool:
+    for inside, outside in loop.exit_edges:
+        staying = [block for block in inside.successors if block is not outside]
+        is_regular = len(staying) == 1 and (inside is loop.header or inside is loop.latch)
+        condition = implied_by_edge(inside, staying[0]) if is_regular else None
+        while condition is not None:
+            if _follows_counter(condition.left, loop) != _follows_counter(condition.right, loop):
+                return True
+            condition = condition.outer
+    return False
+
+
+def may_gain_by_guard(function: Function, loop: Loop, instructions: list[Instruction], cx: Context) -> bool:
+    if not seems_counted(loop):
+        return False
+    has_descriptors = len(function.arguments) >= _DESCRIPTOR
+    for inst in instructions:
+        if isinstance(inst, Select) and is_sign_test(inst.condition):
+            return True
+        if inst.opcode == "mul" and has_descriptors and any(isinstance(each, Argument) for each in inst.operands):
+            return True
+    for inside, outside in loop.exit_edges:
+        branch = inside.terminator
+        if isinstance(branch, Branch) and is_unlikely(branch, outside):
+            return True
+    if not any(isinstance(inst, Store) for inst in instructions) or any(map(is_opaque, instructions)):
+        return False
+    return all(map(seems_counted, loop.nest)) if loop.children else has_fixed_address(function, loop, cx)
+
+
+def has_fixed_address(function: Function, loop: Loop, cx: Context) -> bool:
+    region = Region(function, cx, loop)
+    return any(
+        isinstance(inst, (Load, Store)) and region.is_fixed(inst.accesses[0].pointer) for inst in region.instructions
+    )
+
+
+def may_have_boundary(loop: Loop, instructions: list[Instruction]) -> bool:
+    """Whether something besides its exits compares the loop's counter."""
+    exits = [block.terminator.operands[0] for block in loop.exiting]
+    return any(
+        (inst.opcode in ("icmp", "srem", "urem") or (inst.opcode == "call" and extreme_predicate(inst) != ""))
+        and (inst not in exits or inst.use_count > 1)
+        and any(_follows_counter(operand, loop) for operand in inst.operands)
+        for inst in instructions
+    )
