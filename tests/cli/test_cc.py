@@ -1,13 +1,12 @@
 """`lodestore cc clang ...` behaves as `clang ...` does, but for the code that it makes."""
 
 import os
-import shutil
 import subprocess
 import sys
 
 import pytest
 
-from tests.support import ROOT, run_tool, tool
+from tests.support import ROOT, missing, run_tool, tool
 
 LAUNCHER = [sys.executable, "-m", "lodestore", "cc"]
 # Shows in a program's result, and in its IR, that the passes ran.
@@ -160,14 +159,14 @@ int main() { void *volatile kernel = (void *)cosine; std::printf("%d", kernel ? 
 
 
 def test_a_cuda_file_becomes_a_program_with_both_sides_optimized(tmp_path):
-    toolkit = os.path.dirname(os.path.dirname(os.path.realpath(shutil.which("nvcc") or "/none/none")))
-    toolkit = next((path for path in ("/usr/local/cuda", toolkit) if os.path.exists(f"{path}/bin/fatbinary")), None)
+    toolkit = os.path.dirname(os.path.dirname(os.path.realpath(tool("nvcc"))))
+    toolkit = next((path for path in (toolkit, "/usr/local/cuda") if os.path.exists(f"{path}/bin/fatbinary")), None)
     if toolkit is None:
-        pytest.skip("there is no CUDA toolkit")
+        missing("there is no CUDA toolkit")
     (project(tmp_path) / "k.cu").write_text((ROOT / "examples/cosine.cu").read_text() + CUDA_MAIN)
     (tmp_path / "curand_mtgp32_kernel.h").touch()  # clang wants it, and small toolkits lack it
     flags = f"-O2 -w --cuda-path={toolkit} --cuda-gpu-arch=sm_90 --cuda-include-ptx=all -idirafter . k.cu -o program"
-    link = f"-L{toolkit}/lib64 -lcudart_static -ldl -lrt -pthread"
+    link = f"-L{toolkit}/lib64 -L{toolkit}/lib -lcudart_static -ldl -lrt -pthread"
     done = cc(tmp_path, *flags.split(), *link.split(), "-Xcuda-fatbinary", "--compress=false", compiler="clang++-22")
     assert (done.returncode, done.stderr) == (0, "")
     assert run(["./program"], tmp_path).stdout == "4242"
