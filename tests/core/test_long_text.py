@@ -41,3 +41,11 @@ def test_each_node_is_found(shuffled):
     gaps = {number: "\n" * (number % 14 == 0) for number in numbers}
     metadata = lodestore.parse("".join(f"!{n} = !{{i32 {n}}}\n{gaps[n]}" for n in numbers)).metadata
     assert [metadata.operands(f"!{n}") for n in sorted(numbers)] == [[f"i32 {n}"] for n in sorted(numbers)]
+
+
+@pytest.mark.parametrize(("left_out", "named"), [(-1, 1290), (-1, 1291), (-1, 2000), (-1, 10000), (-1, "07"), (5, 5)])
+def test_an_undefined_node_among_many_is_noticed(left_out, named):
+    nodes = "".join(f"!{n} = !{{}}\n" for n in range(1290) if n != left_out)
+    lodestore.parse(nodes + "!all = !{!1289}\n")
+    with pytest.raises(lodestore.InputError, match="never defined"):
+        lodestore.parse(nodes + f"!all = !{{!{named}}}\n")

@@ -113,6 +113,17 @@ class MetadataTable:
         """The numbered nodes that `node` mentions."""
         return [found for found in _REFERENCE.findall(self.definition(node)) if found]
 
+    def is_complete(self, texts: list[str]) -> bool:
+        """A quick yes to whether all that `texts`, which hold every definition, mention is defined.
+
+        If n nodes are defined and no number in sight is n or more, then each number below n is one of them.
+        """
+        limit = str(len(self.defined))
+        width = len(limit)
+        larger = [f"{limit[:at]}[^0-{limit[at]}][0-9]{{{width - at - 1}}}" for at in range(width)]
+        stranger = re.compile(f"!(?:0[0-9]|(?=[0-9]{{{width}}})(?:[0-9]{{{width + 1}}}|{limit}|{'|'.join(larger)}))")
+        return not any(stranger.search(text) for text in texts)
+
     def first_undefined(self, text: str) -> re.Match[str] | None:
         """The first mention in `text` of a numbered node that does not exist."""
         # The quick pattern looks into strings and comments too, so the exact one has the last word.

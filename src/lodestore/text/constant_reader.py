@@ -70,13 +70,13 @@ class ConstantReader(TypeReader):
         """A reference to a node, or a node written in place."""
         token = self.tokens[self.position]
         start = self.position
+        if token == "!DIExpression" and self.tokens[start + 1] == "(" and self.tokens[start + 2] == ")":
+            self.position += 3
+            return "!DIExpression()"
         node = self.module.metadata.defined.get(token)
         if node is not None:
             self.position += 1
             return node
-        if token == "!DIExpression" and self.tokens[start + 1] == "(" and self.tokens[start + 2] == ")":
-            self.position += 3
-            return "!DIExpression()"
         if token.startswith("!") and is_number(token[1:]):
             raise ParseError(start, f"metadata '{token}' is never defined")
         self.accept("distinct")

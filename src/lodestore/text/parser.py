@@ -30,6 +30,7 @@ _WORD_CLAUSES: Final = (
     "sanitize_address_dyninit",
     "sanitize_memtag",
 )
+_MANY_NODES: Final = 1000  # with fewer, compiling the quick check takes longer than the full one
 _NODE_DEFINED: Final = re.compile(r"\n(![0-9]+)")
 
 
@@ -373,8 +374,10 @@ class _ModuleReader(BodyReader):
 
     def _check_node_references(self) -> None:
         metadata = self.module.metadata
-        for entity in self._nodes:
-            text = self._verbatim.get(entity) or self.text[entity.start : entity.end]
+        texts = [self._verbatim.get(entity) or self.text[entity.start : entity.end] for entity in self._nodes]
+        if len(metadata.defined) > _MANY_NODES and metadata.is_complete(texts):
+            return
+        for entity, text in zip(self._nodes, texts, strict=True):
             found = metadata.first_undefined(text)
             if found is not None:
                 self._focus(entity.start + found.start(), entity.end)
