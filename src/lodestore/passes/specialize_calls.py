@@ -30,7 +30,7 @@ _MOST_COPIES: Final = 8
 _MOST_ROUNDS: Final = 24
 # No round starts once inference has followed each instruction this many times, beyond a free allowance.
 _VISITS_PER_INSTRUCTION: Final = 16
-_FREE_VISITS: Final = 300_000
+_FREE_VISITS: Final = 100_000
 
 _Key = tuple[tuple[tuple[int, ...], int], ...]
 
