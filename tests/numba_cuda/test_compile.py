@@ -94,6 +94,14 @@ def test_a_fault_of_ours_gives_a_warning_and_stock_code(fault, monkeypatch):
     assert ptx.count("\n") == cuda.compile_ptx(rowsum, void(M, V), cc=SM_90)[0].count("\n")
 
 
+def test_code_that_the_linker_rejects_gives_way_to_stock_code(driver):
+    kernel = numba_cuda.jit(rowsum, lto=False).compile((M, V))
+    kernel.library._ptx_cache[(9, 0, "a")] = ["not PTX"]
+    with pytest.warns(numba_cuda.FallbackWarning, match="internal error"):
+        assert kernel.library.get_cubin()
+    assert kernel.library.llvm_strs == kernel._stock.llvm_strs
+
+
 PROGRAM = """
 from numba import cuda, float32
 

@@ -103,10 +103,11 @@ class Library(CUDACodeLibrary):
             self._optimize()  # first, as it may leave the PTX in the cache
         try:
             return compile(cc)
-        except Exception as error:  # libNVVM's errors have no class in common
+        except Exception as error:  # the errors of libNVVM and of the linker have no class in common
             if self._stock is None:
                 raise
             self._llvm_strs = self._stock.llvm_strs
+            self._ptx_cache, self._ltoir_cache = {}, {}
             code = compile(cc)  # raises if the fault was not ours
             warn_once(self.name, error)
             return code
@@ -116,6 +117,9 @@ class Library(CUDACodeLibrary):
 
     def get_ltoir(self, cc: Any = None) -> Any:
         return self._or_stock(super().get_ltoir, cc)
+
+    def get_cubin(self, cc: Any = None) -> Any:
+        return self._or_stock(super().get_cubin, cc)
 
     def _reduce_states(self) -> dict[str, Any]:
         return {**super()._reduce_states(), "disjointness": self.disjointness}
