@@ -107,7 +107,8 @@ class Library(CUDACodeLibrary):
             if self._stock is None:
                 raise
             self._llvm_strs = self._stock.llvm_strs
-            self._ptx_cache, self._ltoir_cache = {}, {}
+            self._ptx_cache.clear()
+            self._ltoir_cache.clear()
             code = compile(cc)  # raises if the fault was not ours
             warn_once(self.name, error)
             return code
