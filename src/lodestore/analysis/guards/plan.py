@@ -167,30 +167,37 @@ class Plan:
                     self._save(user, _UNIT_STRIDE)
 
     def _separate(self, accesses: list[Access]) -> None:
-        arrays, function = self.arrays, self._function
-        arrays.note_fresh()
-        is_open = False
+        self.arrays.note_fresh()
+        open_loops: list[tuple[Loop, list[Access]]] = []
         for loop in self._loops:
-            region = self.guard.region if loop is self.loop else Region(function, self._cx, loop)
-            if any(is_opaque(inst) for inst in region.instructions):
-                continue
-            is_open |= loop is self.loop or bool(loop.children)
-            inside = [access for access in accesses if loop.contains(access.inst.block)]
-            for cell in invariant_cells(loop, region, function, self._cx):
-                self._free(cell, inside)
-        # Loops can run together, and need no tests of their own to be vectorized, only if their arrays are apart.
-        if not is_open or not self._cx.target.vector_bits or self._cx.target.is_gpu:
-            return
-        if self._gain == 0 and not self.loop.children:
-            return
-        for one, other in arrays.overlapping_pairs():
+            region = self.guard.region if loop is self.loop else Region(self._function, self._cx, loop)
+            if not any(map(is_opaque, region.instructions)):
+                open_loops.append((loop, [access for access in accesses if loop.contains(access.inst.block)]))
+                for cell in invariant_cells(loop, region, self._function, self._cx):
+                    self._free(cell, open_loops[-1][1])
+        if self._cx.target.vector_bits and not self._cx.target.is_gpu:
+            freed: dict[Instruction, None] = {}
+            for loop, inside in open_loops:
+                # LLVM tests a single loop itself, so that is worth doing only along with something else.
+                if (loop.children or self._gain) and self._separate_all(inside) and loop.children:
+                    freed.update({access.inst: None for access in inside if self.arrays.of(access).apart})
+            for inst in freed:
+                self._save(inst, _FREED_ACCESS)
+
+    def _separate_all(self, inside: list[Access]) -> bool:
+        """Iterations can run together only if no two of their arrays overlap, so it is all or none."""
+        arrays = self.arrays
+        used = {arrays.of(access) for access in inside}
+        pairs = [(one, other) for one, other in arrays.overlapping_pairs() if one in used and other in used]
+        for one, other in pairs:
             if not arrays.can_separate(one, other):
                 self.obstacle = self.obstacle or (one if one.span is None else other).accesses[0].inst
-            elif len(self.guard.disjoint) < _MOST_PAIRS:
-                arrays.separate(one, other)
-        for array in arrays.all if self.loop.children else []:
-            for access in array.accesses if array.apart else []:
-                self._save(access.inst, _FREED_ACCESS)
+                return False
+        if len(self.guard.disjoint) + len(pairs) > _MOST_PAIRS:
+            return False
+        for one, other in pairs:
+            arrays.separate(one, other)
+        return True
 
     def _free(self, cell: Cell, inside: list[Access]) -> None:
         """Keep everything else away from a cell, if that can be done."""
@@ -228,7 +235,7 @@ class Plan:
         self.promotes |= bool(needs)
         self.vouched.apart.update([(cell.loop.header, fixed.inst, other.inst) for fixed, other in rows])
         for inst in members:
-            self._save(inst, _KEPT_ACCESS)
+            self._save(inst, _KEPT_ACCESS if cell.writes or self._cx.target.is_gpu else _FREED_ACCESS)
 
     def _may_be_skipped(self, cell: Cell) -> bool:
         """Whether an iteration of the guarded loop can end before it has come to the cell."""
