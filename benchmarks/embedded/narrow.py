@@ -165,11 +165,15 @@ def main() -> None:
     columns = [(CHIPS[chip], level) for chip in options.chips for level in options.levels]
     print("| Routine |", " | ".join(f"{chip.name} `-O{level}`" for chip, level in columns), "|")
     print("|---|" + "---:|" * len(columns))
+    everything: list[list[float]] = []
     for name in options.sets:
         table = [list(measure(name, chip, level, options.passes)) for chip, level in columns]
         for row in zip(*table, strict=True):
-            _print_row(f"`{row[0][0]}`", [after / before for _, before, after in row])
+            everything.append([after / before for _, before, after in row])
+            _print_row(f"`{row[0][0]}`", everything[-1])
         _print_row(f"**{name}.c**", [geometric_mean(after / before for _, before, after in rows) for rows in table])
+    for title, summary in ((f"**all {len(everything)}**", geometric_mean), ("**the worst**", max)):
+        _print_row(title, [summary(column) for column in zip(*everything, strict=True)])
 
 
 def _print_row(title: str, ratios: list[float]) -> None:
