@@ -184,3 +184,12 @@ def test_accesses_called_apart_never_meet():
                 pairs = [pair for pair in zip(offsets[a], offsets[b], strict=True) if None not in pair]
                 assert all(x + sizes[a] <= y or y + sizes[b] <= x for x, y in pairs), (seed, a, b)
     assert apart > 500
+
+
+@pytest.mark.parametrize("base", ["phi ptr [%p, %entry]", "select i1 %c, ptr %p, ptr %p", "inttoptr i32 %k to ptr"])
+def test_a_location_whose_base_was_erased_may_be_anywhere(base):
+    alias, named = analysed(f"br label %l; l:; %a = {base}; %x = load i32, ptr %a; %y = load i32, ptr %p")
+    stale, other = (alias.location(named[name].accesses[0]) for name in "xy")
+    named["a"].replace_with(other.pointer)
+    assert alias.may_alias(stale, other)
+    assert not alias.is_constant(stale)

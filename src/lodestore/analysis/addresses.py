@@ -264,7 +264,10 @@ class Addresses:
         seen: set[Value] = set()
         pending = [base]
         while pending:
-            value = self.of(pending.pop()).anchor.base
+            value = pending.pop()
+            if is_erased(value):
+                return [ANY_OBJECT]  # it has lost its operands, and what replaced it is not known
+            value = self.of(value).anchor.base
             if value in seen:
                 continue
             seen.add(value)
@@ -279,13 +282,11 @@ class Addresses:
                 pending.append(value.if_false)
                 pending.append(value.if_true)
             else:
-                found.append(ANY_OBJECT if is_erased(value) else value)
+                found.append(value)
         return found
 
     def meminfo_of(self, data: Value) -> Value | None:
         """The new Numba array whose data pointer `data` is."""
-        if is_erased(data):
-            return None
         if isinstance(data, Load):
             field = self.of(data.accesses[0].pointer)
             offset = _MEMINFO_DATA_WORD * self._layout.pointer_bits() // 8
