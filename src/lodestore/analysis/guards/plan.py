@@ -86,7 +86,8 @@ class Plan:
         self.profit = self._gain - cost
         if not self.tests.is_feasible or self.profit * _LEAST_SHARE < weights.work(instructions):
             self.profit = 0
-        if self.tests.cost == 0 and (self._gain or any(array.apart for array in self.arrays.all)):
+        is_free = self.tests.is_feasible and self.tests.cost == 0
+        if is_free and (self._gain or any(array.apart for array in self.arrays.all)):
             self.profit = max(self._gain, 1)  # it takes no copy
         self.has_gain: Final = self._gain > 0
 
