@@ -85,8 +85,10 @@ class Library(codegen.JITCodeLibrary):
         triple, cpu, features = self._codegen.magic_tuple()
         with stating_array_sizes(module):
             report = lodestore.optimize(module, target=find_target(triple, cpu=cpu, features=features))
-        after = str(module) if report.total_rewrites or EXTENSIONS else before
-        if after != before:
+        after = str(module)
+        if _lines(after) == _lines(before):
+            after = before
+        else:
             self._final_module = _replace_definitions(self._final_module, after, called)
         self.optimizations.append(Optimization(self.name, before, after, report))
 
@@ -133,6 +135,11 @@ class Library(codegen.JITCodeLibrary):
             if not function.is_declaration and function.linkage == llvm.Linkage.external:
                 function.linkage = llvm.Linkage.linkonce_odr
         return module
+
+
+def _lines(text: str) -> list[str]:
+    """Without blank ones, which a declaration leaves behind."""
+    return list(filter(None, text.split("\n")))
 
 
 def _may_inline(text: str) -> bool:
