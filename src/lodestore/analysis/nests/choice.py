@@ -117,7 +117,11 @@ class Chooser:
         loads = {nest.addresses[inst]: access.size or 0 for inst, access in nest.accesses.items() if access.reads}
         costs = Costs(nest, self._cx.target)
         widths = self._widths(nest.root, costs, 2)
-        if any(address + size in loads for address, size in loads.items()) and costs.trips(nest.root) >= TRIPS:
+        if (
+            widths
+            and any(address + size in loads for address, size in loads.items())
+            and costs.trips(nest.root) >= TRIPS
+        ):
             plan = Plan(None, 1, Lanes(nest), widths[::-1])
             plan.check(self._function, self._cx)
             if plan.lanes is not None and not plan.lanes.is_serial:
@@ -126,6 +130,8 @@ class Chooser:
     def _widths(self, step: Step, costs: Costs, most: int) -> list[int]:
         """One vector, two, four and so on."""
         narrow = self._cx.target.vector_bits // costs.element_bits(step)
+        if costs.writes_many_rows(step):
+            return []
         widest = max(_MOST_STREAMS, narrow) if costs.gathers(step) else narrow * most
         return [narrow << shift for shift in range(4) if narrow << shift <= min(widest, max(costs.trips(step), narrow))]
 

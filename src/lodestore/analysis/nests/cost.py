@@ -122,17 +122,20 @@ class Costs:
                 bits = max(bits, inst.type.bits)
         return min(max(bits or 64, 16), 64)
 
-    def gathers(self, step: Step) -> int:
-        """How many accesses in its inner loops are not contiguous from one iteration of `step` to the next."""
-        return len(
-            [
-                inst
-                for inst, access in self._nest.accesses.items()
-                if self._nest.body.step_of[inst].parent is not step
-                and (step.parent is None or step in self._nest.body.step_of[inst].loops)
-                and self._step_of(inst, step) not in (0, access.size, -(access.size or 0))
-            ]
-        )
+    def gathers(self, step: Step) -> list[Instruction]:
+        """The accesses in its inner loops that are not contiguous from one iteration of `step` to the next."""
+        return [
+            inst
+            for inst, access in self._nest.accesses.items()
+            if self._nest.body.step_of[inst].parent is not step
+            and (step.parent is None or step in self._nest.body.step_of[inst].loops)
+            and self._step_of(inst, step) not in (0, access.size, -(access.size or 0))
+        ]
+
+    def writes_many_rows(self, step: Step) -> bool:
+        """Whether lanes for `step` would walk along rows of two or more arrays, and write to one."""
+        moving = [one for one in self.gathers(step) if self._step_of(one, self._nest.body.step_of[one].loops[-1]) != 0]
+        return len(moving) > 1 and any(isinstance(inst, Store) for inst in moving)
 
     def _is_counter(self, phi: Instruction) -> bool:
         recurrences = self._nest.guard.projection.recurrences
