@@ -45,7 +45,7 @@ def _fold(function: Function, cx: Context) -> bool:
                     is_signed_left = True
     users: list[Instruction] = []
     for inst, division in roundings:
-        if cx.attempt(inst, "rounded-up-division"):
+        if inst.parent is not None and cx.attempt(inst, "rounded-up-division"):
             builder = Builder(inst)
             quotient = builder.binary("udiv", builder.binary("add", division.left, -1, NSW), division.right)
             _replace(inst, builder.binary("add", quotient, 1, NSW | NUW, inst.name), users)

@@ -47,10 +47,25 @@ _COMPILATION_MODES: Final = (
 @module_pass("inline", "Replace calls to small functions by their bodies.")
 def inline(module: Module, cx: Context) -> None:
     graph = CallGraph(module)
+    chosen = _choose_calls(graph, cx)
+    inlined: set[Function] = set()
+    for function in graph.bottom_up():
+        calls = graph.calls_to(function)
+        count = len([call for call in calls if call in chosen])
+        if count:
+            inlined.add(function)
+        # A function that goes away is left as it is, or a chain of calls would be copied again at each link.
+        if not count or count < len(calls) or not _is_private(function, graph):
+            _inline_into(function, graph, chosen)
+    if inlined:
+        _remove_unused(module, inlined)
+
+
+def _choose_calls(graph: CallGraph, cx: Context) -> set[Call]:
     # Only finished functions are here, so a call around a cycle finds nothing and stays a call.
     sizes: dict[Function, int] = {}
     obstacles: dict[Function, str] = {}
-    inlined: set[Function] = set()
+    chosen: set[Call] = set()
     for function in graph.bottom_up():
         size = len(function.instructions())
         for call in graph.calls_in(function) if is_optimizable(function) else []:
@@ -63,24 +78,35 @@ def inline(module: Module, cx: Context) -> None:
             if reason:
                 cx.missed(call, reason)
             elif cx.attempt(call, "inlined"):
-                _inline_call(call, callee)
-                inlined.add(callee)
+                chosen.add(call)
                 size += sizes[callee]
         sizes[function] = size
         if graph.calls_to(function):
             obstacles[function] = _obstacle_in(function)
-    if inlined:
-        _remove_unused(module, inlined)
+    return chosen
 
 
-def _is_discardable(function: Function) -> bool:
+def _inline_into(function: Function, graph: CallGraph, chosen: set[Call]) -> None:
+    """Its chosen calls, and the copies of chosen calls that those bring. Last first, so that little code moves."""
+    pending: list[Value] = [call for call in graph.calls_in(function) if call in chosen]
+    while pending:
+        call = pending.pop()
+        assert isinstance(call, Call)
+        callee = call.called_function
+        assert callee is not None
+        copies = _inline_call(call, callee)
+        pending += [copies[inner] for inner in graph.calls_in(callee) if inner in chosen and inner in copies]
+
+
+def _is_private(function: Function, graph: CallGraph) -> bool:
+    """Whether it can be removed once no call is left."""
     if is_numbered(function.ref) or any(clause.startswith("comdat") for clause in function.clauses):
         return False
-    return function.is_local or function.linkage == "linkonce_odr"
+    return (function.is_local or function.linkage == "linkonce_odr") and not graph.is_mentioned(function)
 
 
 def _size_limit(callee: Function, graph: CallGraph) -> int:
-    goes_away = _is_discardable(callee) and len(graph.calls_to(callee)) == 1 and not graph.is_mentioned(callee)
+    goes_away = _is_private(callee, graph) and len(graph.calls_to(callee)) == 1
     return _CALLED_ONCE if goes_away or callee.attributes.has("alwaysinline") else _SMALL
 
 
@@ -124,8 +150,12 @@ def _mode(attributes: Attributes) -> list[str]:
     return sorted([text for text in attributes.entries.values() if text.startswith(('"', *_COMPILATION_MODES))])
 
 
-def _inline_call(call: Call, callee: Function) -> None:
+def _inline_call(call: Call, callee: Function) -> dict[Value, Value]:
+    """Returns what each of the callee's values has become."""
     caller, head = call.function, call.block
+    if caller.attributes.has("mustprogress") and not callee.attributes.has("mustprogress"):
+        caller.attributes = caller.attributes.without("mustprogress")
+        caller.touch()
     tail = split_block(call, "returned")
     mapping: dict[Value, Value] = dict(zip(callee.arguments, call.arguments, strict=True))
     body = clone_blocks(callee.blocks, caller, mapping, before=tail)
@@ -155,19 +185,13 @@ def _inline_call(call: Call, callee: Function) -> None:
     elif call.use_count:
         call.replace_all_uses_with(caller.module.unspecified(call.type))
     call.erase()
+    return mapping
 
 
 def _remove_unused(module: Module, inlined: set[Function]) -> None:
     graph = CallGraph(module)
-    needed = set(
-        graph.reachable_from(
-            [
-                function
-                for function in graph.functions
-                if function not in inlined or not _is_discardable(function) or graph.is_mentioned(function)
-            ]
-        )
-    )
+    roots = [function for function in graph.functions if function not in inlined or not _is_private(function, graph)]
+    needed = set(graph.reachable_from(roots))
     for function in graph.functions:
         if function not in needed:
             module.remove(function)

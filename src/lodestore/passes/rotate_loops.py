@@ -10,7 +10,7 @@ from typing import Final
 
 from lodestore.analysis.loops import Loop
 from lodestore.engine import Context, function_pass
-from lodestore.ir import Block, Branch, Function, Phi
+from lodestore.ir import Block, Branch, Function, Phi, undef
 from lodestore.rewrite.cfg import split_edges
 from lodestore.rewrite.duplicate import Duplicates, obstacle_to_copying
 from lodestore.rewrite.propagate import propagate
@@ -62,13 +62,17 @@ def _sink_steps(loop: Loop) -> None:
         if inst.opcode in ("add", "sub") and all(
             isinstance(user, Phi) and user.parent is header for user in inst.users
         ):
+            inst.move_debug_uses(undef(inst.type))
             inst.move_before(loop.latches[0].terminator)
 
 
 def _move_hints(loop: Loop) -> None:
-    """They belong on the branch that goes back, which is now the old header's."""
-    for latch in loop.latches:
-        last = latch.terminator
-        if "llvm.loop" in last.attached and len(last.operands) == 1:
-            loop.header.terminator.metadata["llvm.loop"] = last.attached["llvm.loop"]
-            last.metadata.discard("llvm.loop")
+    """They belong on the branch that goes back, which is now the old header's, if they held for every latch."""
+    jumps = [latch.terminator for latch in loop.latches if len(latch.terminator.operands) == 1]
+    hints = [jump.attached.get("llvm.loop", "") for jump in jumps]
+    for jump in jumps:
+        jump.metadata.discard("llvm.loop")
+    test = loop.header.terminator
+    test.metadata.discard("llvm.loop")  # those of an outer loop, to which it leaves
+    if hints and hints[0] and hints.count(hints[0]) == len(loop.latches):
+        test.metadata["llvm.loop"] = hints[0]

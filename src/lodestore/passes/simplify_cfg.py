@@ -18,6 +18,7 @@ from lodestore.ir import (
     Binary,
     Block,
     Branch,
+    Call,
     Cast,
     Compare,
     ConstInt,
@@ -32,6 +33,7 @@ from lodestore.ir import (
     inverse_predicate,
     phis_of,
 )
+from lodestore.ir.types import TOKEN
 from lodestore.rewrite.cfg import remove_unreachable_blocks, replace_terminator_by_jump
 from lodestore.rewrite.cleanup import erase_unused
 from lodestore.rewrite.duplicate import Duplicates, obstacle_to_copying
@@ -98,8 +100,10 @@ def _settle_branches(function: Function, cx: Context) -> bool:
     changed: list[Instruction] = list(duplicates.finish())
     for block, position in settled:
         changed += [phi for successor in block.successors for phi in phis_of(successor)]
-        condition = block.terminator.operands[0]
-        _keep_one_edge(block, block.successors[position])
+        condition, kept = block.terminator.operands[0], block.successors[position]
+        if any(successor in headers and successor is not kept for successor in block.successors):
+            block.terminator.metadata.discard("llvm.loop")  # the hints may be those of the back edge that goes
+        _keep_one_edge(block, kept)
         erase_unused([condition])
     if function.edge_version == before:
         return False
@@ -239,12 +243,22 @@ def _jump_target(block: Block) -> Block | None:
     return last.if_true if isinstance(last, Branch) and last.condition is None else None
 
 
+def _counts_iterations(block: Block) -> bool:
+    """Whether it makes a loop's convergence token, which no convergent call may precede in its block."""
+    return any(
+        inst.type is TOKEN and isinstance(inst, Call) and inst.callee.name == "llvm.experimental.convergence.loop"
+        for inst in block.instructions()
+    )
+
+
 def _merge_blocks(function: Function, cx: Context) -> None:
     """Append to a block the one that only it jumps to."""
     emptied: list[Block] = []
     for block in cx.dominators(function).order:
         while (following := _jump_target(block)) is not None:
-            if following.use_count != 1 or following.address_ref or not cx.attempt(block.terminator, "merged"):
+            if following.use_count != 1 or following.address_ref or _counts_iterations(following):
+                break
+            if not cx.attempt(block.terminator, "merged"):
                 break
             for phi in phis_of(following):
                 phi.replace_with(phi.operands[0])

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from lodestore.ir import VOID, Block, Branch, DominatorTree, Function, Instruction, Phi, Value, phis_of, undef
+from lodestore.ir import VOID, Block, Branch, Call, DominatorTree, Function, Instruction, Phi, Value, phis_of, undef
 from lodestore.ir import effects as fx
 from lodestore.rewrite.cfg import can_split_edges
 from lodestore.rewrite.clone import can_clone, clone_blocks
@@ -20,8 +20,30 @@ def obstacle_to_copying(block: Block, most_instructions: int) -> Instruction | N
         most_instructions -= 1
         if most_instructions < 0 or inst.opcode == "alloca" or inst.effects & (fx.CONVERGENT | fx.SYNCHRONIZES):
             return inst
+        if _promises_beyond_block(inst):
+            return inst
         inst = inst.next
     return None if can_clone([block]) else block.terminator
+
+
+def _promises_beyond_block(inst: Instruction) -> bool:
+    """Alias scopes and parallel loops relate the accesses of one iteration, which a copy of some would split up."""
+    if isinstance(inst, Call) and inst.intrinsic == "llvm.experimental.noalias.scope.decl":
+        return True
+    return "llvm.access.group" in inst.attached
+
+
+def _confine_debug_uses(block: Block) -> None:
+    """Beyond the block, a record could mean any copy of its values."""
+    instructions = block.instructions()
+    inside = {record for inst in instructions for record in inst.debug_records or []}
+    for inst in instructions:
+        records = inst.debug_users
+        if records is not None:
+            inst.debug_users = [record for record in records if record in inside] or None
+            for record in records:
+                if record not in inside:
+                    record.replace(inst, undef(inst.type))
 
 
 class Duplicates:
@@ -58,11 +80,12 @@ class Duplicates:
         if not self._copies:
             return []
         ssa = SSABuilder(DominatorTree(self._function))
+        for block in self._copies:
+            _confine_debug_uses(block)
         originals = [(inst, copies) for block, copies in self._copies.items() for inst in block.instructions()]
         for inst, copies in originals:
             if inst.type is VOID or inst not in copies[0]:
                 continue
-            inst.move_debug_uses(undef(inst.type))
             uses = [use for use in inst.uses if use.user.parent is not inst.parent or isinstance(use.user, Phi)]
             if not uses:
                 continue
