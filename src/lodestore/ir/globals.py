@@ -18,6 +18,7 @@ LINKAGES: Final = frozenset(
     external""".split()
 )
 _INTERPOSABLE: Final = frozenset(["linkonce", "weak", "common", "extern_weak"])
+_BOUND_WITHIN_LIBRARY: Final = frozenset(["dso_local", "private", "internal", "hidden", "protected"])
 
 
 class GlobalValue(Constant):
@@ -71,8 +72,12 @@ class GlobalValue(Constant):
 
     @property
     def is_interposable(self) -> bool:
-        """Whether the linker may put a different definition in its place."""
-        return self.linkage in _INTERPOSABLE
+        """Whether the linker, or under `-fsemantic-interposition` the loader, may put another definition here."""
+        if self.linkage in _INTERPOSABLE:
+            return True
+        return _BOUND_WITHIN_LIBRARY.isdisjoint(self.keywords) and self.module.metadata.has_flag(
+            "SemanticInterposition"
+        )
 
     @property
     def align(self) -> int:

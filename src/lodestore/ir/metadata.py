@@ -109,6 +109,14 @@ class MetadataTable:
         pairs = [item.partition(":") for item in self.operands(node)]
         return {name.strip(): unquote(value.strip()) for name, _, value in pairs}
 
+    def has_flag(self, name: str) -> bool:
+        """Whether `llvm.module.flags` gives `name` a value other than zero."""
+        key = "flag " + name
+        if key not in self.derived:
+            flags = [self.operands(node) for node in self.named.get("llvm.module.flags", [])]
+            self.derived[key] = any(flag[1:2] == [f'!"{name}"'] and not flag[-1].endswith(" 0") for flag in flags)
+        return bool(self.derived[key])
+
     def references(self, node: str) -> list[str]:
         """The numbered nodes that `node` mentions."""
         return [found for found in _REFERENCE.findall(self.definition(node)) if found]
