@@ -21,6 +21,7 @@ _BUDGET: Final = 160
 _SECOND_BUDGET: Final = 32
 _MOST_BYTES: Final = 1024
 _RELEVANT: Final = fx.READS | fx.WRITES | fx.SYNCHRONIZES | fx.MAY_THROW
+_MAY_JUMP: Final = fx.MAY_NOT_RETURN | fx.WRITES | fx.UNLISTED
 _READ_NOTHING: Final = frozenset(["malloc", "calloc", "free"])
 # In place of a set of bytes, for a write that only one whole overwrite can cover.
 _ALL: Final = -1
@@ -72,6 +73,11 @@ def _dies_with_call(argument: Argument, exit: Instruction | None) -> bool:
     if (exit is None or exit.opcode == "ret") and attributes.argument("dead_on_return") == "":
         return True
     return (exit is None or exit.opcode != "ret") and attributes.has("dead_on_unwind")
+
+
+def _may_reach_caller(effects: int) -> bool:
+    """Whether a caller may go on from here: by catching an exception, or after a `longjmp`."""
+    return bool(effects & fx.MAY_THROW) or effects & _MAY_JUMP == _MAY_JUMP
 
 
 def is_free(call: Call) -> bool:
@@ -206,7 +212,7 @@ class Search:
         inst, location = event.inst, self._location
         if isinstance(inst, Call) and library_function(inst) in _READ_NOTHING:
             return False
-        if event.effects & fx.MAY_THROW and not self._liveness.dies_at(location, inst):
+        if _may_reach_caller(event.effects) and not self._liveness.dies_at(location, inst):
             return True
         if live > 0 and (not live & 1 or live.bit_length() < location.size):
             low = (live & -live).bit_length() - 1

@@ -85,4 +85,5 @@ def is_optimizable(function: Function) -> bool:
     """Whether a pass may change the body."""
     has = function.attributes.has
     # Until a coroutine is split, its stack slots are part of a frame that outlives the call.
-    return bool(function.blocks) and not (has("optnone") or has("naked") or has("presplitcoroutine"))
+    is_coroutine = has("presplitcoroutine") or has('"coroutine.presplit"')  # as LLVM 14 spells it
+    return bool(function.blocks) and not (has("optnone") or has("naked") or is_coroutine)

@@ -66,6 +66,12 @@ def _may_go(access: Access) -> bool:
     return not access.volatile and (access.ordering is None or access.ordering == "unordered")
 
 
+def _may_retype(store: Access, source: Access) -> bool:
+    """Whether `store` may give the memory another type for `!tbaa` than `source` shows, though it changes no bit."""
+    shown = source.inst.attached.get("tbaa")
+    return shown != store.inst.attached.get("tbaa") and (shown is not None or source.reads)
+
+
 def _is_used_once(value: Value) -> bool:
     return isinstance(value, Instruction) and value.use_count == 1
 
@@ -90,8 +96,6 @@ class _Walk:
         #: The stores of this block that nothing has been able to see yet.
         self._unseen: dict[object, Access] = {}
         self._orphans: list[Value] = []
-        # A coroutine may wake on another thread, where even a call that reads no memory can give another result.
-        self._merges_calls = not function.attributes.has("presplitcoroutine")
 
     def run(self) -> None:
         blocks, times = [self._block], [0]
@@ -184,8 +188,10 @@ class _Walk:
     def _call(self, call: Call, effects: int) -> None:
         if call.type is VOID or call.type is TOKEN or call.opcode != "call" or call.tail == "musttail":
             return
-        if not self._merges_calls or call.result_has("noalias"):
+        if call.result_has("noalias"):
             return
+        if not effects & fx.READS_HIDDEN and call.attributes.has("strictfp"):
+            return  # a target's intrinsic may follow the rounding mode without saying so
         if not effects & (fx.READS | fx.READS_HIDDEN):
             self._compute(call)
             return
@@ -322,6 +328,8 @@ class _Walk:
     def _drop_idle_store(self, store: Access, location: Location, key: object, fact: _Fact) -> bool:
         source = fact.access
         if source is None or source.inst.parent is None or _value_of(source) is not _value_of(store):
+            return False
+        if _may_retype(store, source):
             return False
         # A store may give memory a new type, so its own tags say nothing about what was written before.
         untagged = Location(location.pointer, location.anchor, location.offset, location.size, None)

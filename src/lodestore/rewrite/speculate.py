@@ -51,8 +51,9 @@ def _effects_since_phis(inst: Instruction) -> int:
 
 
 class _Planner:
-    def __init__(self, size: int, addresses: Addresses, doomed: set[Instruction]) -> None:
+    def __init__(self, size: int, addresses: Addresses, doomed: set[Instruction], flat_space: int) -> None:
         self._size = size
+        self._flat_space = flat_space
         self._addresses = addresses
         self._doomed = doomed
         self._budget = _MOST_CHOICES
@@ -62,7 +63,8 @@ class _Planner:
         address = self._addresses.of(pointer)
         base = address.anchor.base
         if base not in self._doomed:
-            align = self._safe_alignment(Address(address.anchor, address.offset + offset), at) or promised
+            place = Address(address.anchor, address.offset + offset)
+            align = self._safe_alignment(place, pointer.type.space, at) or promised
             if align:
                 return _Plan(offset, align, None, [])
         if address.anchor.terms or not isinstance(base, (Phi, Select)):
@@ -93,11 +95,15 @@ class _Planner:
             parts.append(part)
         return _Plan(offset, 0, merge, parts)
 
-    def _safe_alignment(self, address: Address, at: Instruction) -> int:
-        """The alignment with which a load just before `at` cannot fail; 0 if it can."""
+    def _reaches(self, space: int, valid: Value) -> bool:
+        """Whether a pointer that is `valid` stays so when cast to `space`."""
+        return space in (valid.type.space, self._flat_space)
+
+    def _safe_alignment(self, address: Address, space: int, at: Instruction) -> int:
+        """The alignment with which a load in `space` just before `at` cannot fail; 0 if it can."""
         slot = address.anchor.base
         if isinstance(slot, Alloca) and not address.anchor.terms:
-            fits = 0 <= address.offset <= (slot.size or 0) - self._size
+            fits = 0 <= address.offset <= (slot.size or 0) - self._size and self._reaches(space, slot)
             return alignment_at(slot.align or 1, address.offset) if fits else 0
         earlier = at.previous
         for _ in range(_FARTHEST_LOAD):
@@ -107,7 +113,8 @@ class _Planner:
             for access in earlier.accesses:
                 if access.is_simple and access.is_dense and (access.size or 0) >= self._size:
                     touched = self._addresses.of(access.pointer)
-                    if touched.anchor is address.anchor and touched.offset == address.offset:
+                    is_same = touched.anchor is address.anchor and touched.offset == address.offset
+                    if is_same and self._reaches(space, access.pointer):
                         return access.align
             earlier = earlier.previous
         return 0
@@ -144,7 +151,9 @@ def load_before_merging(merges: list[Instruction], cx: Context) -> list[Value]:
     for load in loads:
         access = load.accesses[0]
         size = access.size
-        plan = _Planner(size, addresses, doomed).plan(access.pointer, 0, load, access.align) if size else None
+        if not size:
+            return []
+        plan = _Planner(size, addresses, doomed, cx.target.flat_space).plan(access.pointer, 0, load, access.align)
         if plan is None or plan.merge is None:
             return []
         plans.append(plan)

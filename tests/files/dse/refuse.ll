@@ -75,3 +75,12 @@ define void @escaped_earlier() {
   call void @use(ptr null)
   ret void
 }
+
+declare void @may_longjmp() nounwind
+
+define void @caller_may_look_after_longjmp(ptr noalias %p) {
+  store i32 1, ptr %p
+  call void @may_longjmp()
+  store i32 2, ptr %p
+  ret void
+}
