@@ -51,13 +51,13 @@ class Cell:
 
 def invariant_cells(loop: Loop, region: Region, function: Function, cx: Context) -> list[Cell]:
     """The candidates, before asking what else may touch them. `region` is that of `loop`."""
-    cells: dict[tuple[Expr, Type], Cell] = {}
+    cells: dict[tuple[Expr, int, Type], Cell] = {}
     for inst in region.instructions:
         if isinstance(inst, (Load, Store)):
             access = inst.accesses[0]
             type = access.type
             if type is not None and region.is_fixed(access.pointer) and access.is_simple and access.size:
-                key = (cx.analysis(function, find_recurrences).of(access.pointer), type)
+                key = (cx.analysis(function, find_recurrences).of(access.pointer), access.pointer.type.space, type)
                 if key not in cells:
                     cells[key] = Cell(loop, access, type)
                 cells[key].accesses.append(access)
@@ -217,7 +217,8 @@ class _Judge:
                     return None
                 if isinstance(inst, (Load, Store)) and inst.access_type is cell.type:
                     access = inst.accesses[0]
-                    if access.is_simple and self._recurrences.of(access.pointer) == address:
+                    is_alike = access.is_simple and access.pointer.type.space == cell.pointer.type.space
+                    if is_alike and self._recurrences.of(access.pointer) == address:
                         return access
                 inst = inst.previous
             sources = sources[0].predecessors

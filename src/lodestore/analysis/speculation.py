@@ -15,8 +15,11 @@ from lodestore.ir import (
     InsertValue,
     Instruction,
     Select,
+    Value,
 )
+from lodestore.ir.flags import POISON_FLAGS
 
+LONGEST_SLICE: Final = 64
 _DIVISIONS: Final = frozenset(["udiv", "sdiv", "urem", "srem"])
 _INTRINSICS: Final = frozenset(["llvm.smax", "llvm.smin", "llvm.umax", "llvm.umin", "llvm.abs"])
 
@@ -33,3 +36,18 @@ def can_speculate(inst: Instruction) -> bool:
             inst.argument_has(index, "noundef") for index in range(len(inst.argument_attributes))
         )
     return isinstance(inst, (Cast, Compare, Select, GetElementPtr, ExtractValue, InsertValue))
+
+
+def arithmetic_behind(value: Value) -> list[Instruction]:
+    """The nearest of the instructions that compute `value` and can be speculated, itself included."""
+    found = [value] if isinstance(value, Instruction) and can_speculate(value) else []
+    for inst in found:
+        for operand in inst.operands if len(found) < LONGEST_SLICE else []:
+            if isinstance(operand, Instruction) and operand not in found and can_speculate(operand):
+                found.append(operand)
+    return found
+
+
+def rests_on_flags(value: Value) -> bool:
+    """Whether arithmetic can make `value` poison, which is allowed wherever nothing uses it."""
+    return any(inst.flags & POISON_FLAGS for inst in arithmetic_behind(value))

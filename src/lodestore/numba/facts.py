@@ -8,7 +8,8 @@ from collections.abc import Iterator
 from typing import Final
 
 from lodestore.analysis.addresses import Addresses
-from lodestore.ir import I64, PTR, TRUE, VOID, Builder, Call, Function, Load, Module, Value, const_int
+from lodestore.analysis.guards.hints import LASTING
+from lodestore.ir import EMPTY, I64, PTR, TRUE, VOID, Builder, Call, Function, Load, Module, Value, const_int
 from lodestore.rewrite.cleanup import erase_unused
 
 # An array parameter is flattened: meminfo, parent, items, item size, data, then the shape and the strides.
@@ -38,6 +39,7 @@ def _accessible(builder: Builder, data: Value, size: Value) -> Call:
     call = builder.intrinsic("llvm.assume", [], VOID, [TRUE])
     call.set_operands([TRUE, data, size, call.callee])
     call.bundles = [("dereferenceable", 2)]
+    call.metadata[LASTING] = EMPTY
     return call
 
 

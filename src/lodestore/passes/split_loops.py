@@ -11,7 +11,7 @@ from __future__ import annotations
 from typing import Final, cast
 
 from lodestore.analysis.cells import Vouched
-from lodestore.analysis.expressions import MINIMUM, ZERO, Expr
+from lodestore.analysis.expressions import ZERO, Expr
 from lodestore.analysis.guards import is_fallback
 from lodestore.analysis.guards.crossing import Crossing, find_crossing
 from lodestore.analysis.guards.hints import may_grow
@@ -125,11 +125,12 @@ def _split_interior(function: Function, interior: Interior, cx: Context) -> None
 
 def _split_at_store(function: Function, crossing: Crossing, final: Expr, cx: Context) -> None:
     loop = crossing.cell.loop
-    table = cx.analysis(function, find_recurrences).table
     gate = split_edges(loop.entering, loop.header, "split")
-    last = Expander(Builder(gate.terminator), freeze=True).value(
-        table.operation(MINIMUM, [crossing.iteration, final], 64, False), I64
-    )
+    builder = Builder(gate.terminator)
+    expander = Expander(builder, freeze=True)
+    # Compared at run time whatever their ranges say: the address of a store that is skipped may be poison.
+    meeting, end = expander.value(crossing.iteration, I64), expander.value(final, I64)
+    last = builder.select(builder.compare("ult", meeting, end), meeting, end)
     entry = split_edges([gate], loop.header)
     mapping = add_fallback(gate, [entry, *loop.blocks], TRUE)
     first, second = Piece(loop, {}), Piece(loop, mapping)

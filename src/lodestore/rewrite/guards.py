@@ -2,13 +2,11 @@
 
 from __future__ import annotations
 
-from typing import Final
-
 from lodestore.analysis.expressions import Atom, Expr
 from lodestore.analysis.guards import Span, Tests
 from lodestore.analysis.guards.projection import LaunchSize
 from lodestore.analysis.guards.region import Region
-from lodestore.analysis.speculation import can_speculate
+from lodestore.analysis.speculation import arithmetic_behind
 from lodestore.ir import (
     I32,
     I64,
@@ -26,8 +24,6 @@ from lodestore.ir import (
 )
 from lodestore.ir.flags import POISON_FLAGS
 from lodestore.rewrite.expand import Expander
-
-_LONGEST_SLICE: Final = 64
 
 
 class Inputs(Expander):
@@ -82,12 +78,8 @@ def _is_defined(value: Value) -> bool:
 
 def without_flags(value: Value) -> Value:
     """Take away the flags by which arithmetic could make `value` poison."""
-    pending = [value]
-    for _ in range(_LONGEST_SLICE):
-        inst = pending.pop() if pending else None
-        if isinstance(inst, Instruction) and can_speculate(inst):
-            inst.flags &= ~POISON_FLAGS
-            pending.extend([operand for operand in inst.operands if isinstance(operand, Instruction)])
+    for inst in arithmetic_behind(value):
+        inst.flags &= ~POISON_FLAGS
     return value
 
 

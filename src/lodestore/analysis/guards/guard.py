@@ -147,6 +147,8 @@ class Guard:
         base = address.origin
         if base is None or not self.region.is_fixed(base) or not self._is_comparable(base):
             return None
+        if base.type.space != access.pointer.type.space:
+            return None  # only its number was taken
         size, length = access.size, access.length
         if size is not None:
             extent = as_expr(size)

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Final
 
 from lodestore.analysis.loops import Loop
 from lodestore.ir import Argument, Block, Branch, Call, DominatorTree, Function, Instruction, Unreachable, Value
+from lodestore.ir import effects as fx
 
 if TYPE_CHECKING:
     from lodestore.engine.context import Context
@@ -14,6 +15,8 @@ if TYPE_CHECKING:
 FALLBACK: Final = "llvm.loop.licm_versioning.disable"
 #: The name of the alias scopes that a guard has made true.
 DOMAIN: Final = '!"lodestore.guard"'
+#: On a `dereferenceable` assumption: the memory is not freed while code that accesses it can still be reached.
+LASTING: Final = "lodestore.lasting"
 _UNLIKELY: Final = 50
 
 
@@ -65,8 +68,15 @@ def stated_extent(base: Value, loop: Loop, dominators: DominatorTree) -> Value |
         if isinstance(user, Call) and user.intrinsic == "llvm.assume" and not loop.defines(user):
             operands = user.bundle("dereferenceable") or []
             if len(operands) == 2 and operands[0] is base and dominators.dominates(user.block, loop.header):
-                return operands[1]
+                is_lasting = LASTING in user.attached or not any(map(_may_free, user.function.instructions()))
+                return operands[1] if is_lasting else None
     return None
+
+
+def _may_free(inst: Instruction) -> bool:
+    """By its own doing, or by letting another thread go on."""
+    effects = inst.effects
+    return bool(effects & fx.SYNCHRONIZES or (effects & fx.UNLISTED and effects & fx.WRITES))
 
 
 def may_grow(function: Function, cx: Context) -> bool:

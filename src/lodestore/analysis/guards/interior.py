@@ -48,7 +48,7 @@ class Interior:
         ends = [need.at(loop, end) for need in self._needs for end in (self.first, self.last)]
         self._guard.needs.clear()
         self._guard.needs.update({(need, ()): None for need in [*ends, self.last - self.first]})
-        self.tests: Final = Tests(self._guard)
+        self.tests: Final = Tests(self._guard, self.first.leaves + self.last.leaves)
 
     def _decide(self, inst: Instruction) -> bool:
         if isinstance(inst, Branch):
@@ -81,7 +81,9 @@ class Interior:
     def _decide_remainder(self, inst: Instruction) -> bool:
         """A periodic boundary."""
         index, period = inst.operands
-        if self._moves(period) or not self._require(Condition("ult", index, period, None), inst.block):
+        # For a moving index, the guard also shows that the period is not negative.
+        is_periodic = self._moves(index) and not self._moves(period)
+        if not is_periodic or not self._require(Condition("ult", index, period, None), inst.block):
             return False
         self._guard.projection.settled[inst] = index
         self.decisions.choices.append((inst, 0))
@@ -89,7 +91,7 @@ class Interior:
 
     def _decide_select(self, select: Select) -> bool:
         test = select.condition
-        if not isinstance(test, Compare) or test.opcode != "icmp" or not self._moves(test):
+        if not isinstance(test, Compare) or not isinstance(test.left.type, IntType) or not self._moves(test):
             return False
         if test.predicate in ("eq", "ne"):
             side = test.predicate == "ne"

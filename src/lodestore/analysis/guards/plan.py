@@ -12,6 +12,7 @@ from lodestore.analysis.guards.facts import Needs
 from lodestore.analysis.guards.guard import Guard
 from lodestore.analysis.guards.hints import is_unlikely, stated_extent
 from lodestore.analysis.guards.overlap import Array, Arrays, taggable_accesses
+from lodestore.analysis.guards.preloads import is_known_early
 from lodestore.analysis.guards.prospects import is_opaque, is_sign_test
 from lodestore.analysis.guards.region import Region
 from lodestore.analysis.guards.sizes import Tests
@@ -268,7 +269,9 @@ class Plan:
         early, late = guard.span(access, header), guard.span(access)
         if span is None or extent is None or early is None or late is None or early.base is not span.base:
             return False
-        if early.highs != late.highs or not guard.fits(early, extent, needs):
+        if early.highs != late.highs or not is_known_early(access.pointer, cell.loop, guard.projection, self.decisions):
+            return False
+        if not guard.fits(early, extent, needs):
             return False
         span.include(early)
         return True

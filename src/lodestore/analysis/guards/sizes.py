@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable
 from typing import Final
 
 from lodestore.analysis.expressions import SYMBOL, Atom, Expr, Monomial
 from lodestore.analysis.guards.facts import Need
 from lodestore.analysis.guards.guard import Guard, Span, is_never_negative, outermost
-from lodestore.ir import Call
+from lodestore.analysis.speculation import rests_on_flags
 
 # Two results below 2**62 can be subtracted, and two such differences added, in 64 bits.
 _ROOM: Final = 1 << 62
@@ -20,7 +21,8 @@ _WIDEST_PRODUCT: Final = 1 << 255
 class Tests:
     """A guard in its final form. Where `ranges` and `products` hold, all else is exact in signed 64-bit arithmetic."""
 
-    def __init__(self, guard: Guard) -> None:
+    def __init__(self, guard: Guard, trusted: Iterable[Atom] = ()) -> None:
+        """Where they pass, the `trusted` atoms also lie within their own ranges."""
         self.guard: Final = guard
         self.ranges: Final[dict[Atom, tuple[int, int]]] = {}
         #: Each must be less than its limit in magnitude.
@@ -33,6 +35,7 @@ class Tests:
         for fact in guard.projection.given:
             self._narrow_by(fact)
         self._given = self.ranges.copy()
+        self._confirm(trusted)
         pending = [need for need in guard.needs if need[1] or not self._narrow_by(need[0])]
         for pair in guard.disjoint:
             for span in pair:
@@ -57,16 +60,21 @@ class Tests:
         lows, highs = self.spans[span] = outermost(span.lows, -1, self.ranges), outermost(span.highs, 1, self.ranges)
         for bound in lows + highs:
             self._fit(bound)
-        for atom in span.atoms:
-            # Its range chose among the bounds, but may rest on a branch that the guard comes before.
-            value = atom.value
-            if value is None or atom.kind != SYMBOL or isinstance(value, Call) or not self.guard.region.contains(value):
-                continue
-            if atom.high - atom.low + 1 < 1 << self.guard.projection.recurrences.bits(value):
-                self.ranges.setdefault(atom, (atom.low, atom.high))
+        self._confirm(span.atoms)  # their ranges chose among the bounds
         bits = self.guard.projection.recurrences.bits(span.base)
         if bits < 64:
             pending.extend([(low - high + ((1 << (bits - 1)) - 1), ()) for low in lows for high in highs])
+
+    def _confirm(self, atoms: Iterable[Atom]) -> None:
+        """Test the ranges that may rest on a branch which the guard comes before, or on a flag which may be false."""
+        region, recurrences = self.guard.region, self.guard.projection.recurrences
+        for atom in atoms:
+            value = atom.value
+            if value is None or atom.kind != SYMBOL or region.is_launch_size(value):
+                continue
+            is_narrow = atom.high - atom.low + 1 < 1 << recurrences.bits(value)
+            if is_narrow and (region.contains(value) or rests_on_flags(value)):
+                self.ranges.setdefault(atom, (atom.low, atom.high))
 
     def _narrow_by(self, expr: Expr) -> bool:
         """Take a need on one atom as a range."""
@@ -102,7 +110,7 @@ class Tests:
 
     def _is_settled(self, expr: Expr, may_decide: bool) -> bool:
         low, high = self.bounds(expr)
-        return (may_decide and low >= 0) or (low > -_ROOM and high < _ROOM)
+        return (may_decide and low >= 0) or max(-low, high, abs(expr.constant_term)) < _ROOM
 
     def _fit(self, expr: Expr, may_decide: bool = False) -> None:
         if self._is_settled(expr, may_decide):
