@@ -1,6 +1,8 @@
 """Expressions, ranges, proofs and trip counts: true in every run, and there when passes need them."""
 
 from collections import Counter
+from ctypes import c_int
+from itertools import product
 
 import pytest
 
@@ -15,6 +17,7 @@ from lodestore.rewrite.expand import Expander
 from lodestore.targets import Target
 from tests.analysis import wild_loops
 from tests.analysis.audit import Audit
+from tests.support import jit, optimized
 
 
 class Analysed:
@@ -73,8 +76,7 @@ def test_every_value_can_be_replaced_by_its_expansion():
             if recurrences.bits(operand) > 1 and not isinstance(inst, ir.Phi)
         ]
         for inst, index, expr in slots:
-            expander = Expander(ir.Builder(inst), dominators=analysed.cx.dominators(analysed.function))
-            inst.set_operand(index, expander.value(expr, inst.operands[index].type))
+            inst.set_operand(index, Expander(ir.Builder(inst)).value(expr, inst.operands[index].type))
         lodestore.optimize(analysed.module, [], verify=True)
         interpreter = Interpreter(analysed.module)
         for arguments, before in defined_runs(text, "f", inputs[:3]):
@@ -180,3 +182,51 @@ before{k + 1}:"""
     analysed = Analysed(f"define void @f(i32 %x0, i32 %n) {{\nbefore0:{loops}\n  ret void\n}}")
     # Each starts where the one before found its bound.
     assert [analysed.recurrences.trip_count(loop).constant for loop in analysed.loops] == [None] + [1] * 99
+
+
+def test_a_sum_in_the_lanes_of_a_vector_is_no_recurrence():
+    text = """
+define i32 @f(i32 %n) {
+entry:
+  br label %loop
+loop:
+  %i = phi i32 [ 0, %entry ], [ %next, %loop ]
+  %packed = phi i32 [ 0, %entry ], [ %repacked, %loop ]
+  %lanes = bitcast i32 %packed to <2 x i16>
+  %sum = add <2 x i16> %lanes, <i16 -1, i16 -1>
+  %repacked = bitcast <2 x i16> %sum to i32
+  %negative = icmp slt i32 %packed, 0
+  %chosen = select i1 %negative, i32 7, i32 %packed
+  %next = add nsw i32 %i, 1
+  %more = icmp slt i32 %next, %n
+  br i1 %more, label %loop, label %done
+done:
+  ret i32 %chosen
+}"""
+    for passes in ("default", "drop-wraparound", "loop-reduce"):
+        assert jit(optimized(text, passes, "x86")[0], "f", c_int, c_int)(3) == 7
+
+
+def test_layers_of_sums_do_not_multiply_in_size():
+    width, lines = 12, []
+    for layer, row in product(range(4), range(width)):
+        total = "0"
+        for column in range(width):
+            name = f"{layer}.{row}.{column}"
+            lines.append(f"%product{name} = mul i32 %v{layer}.{column}, {3 + row * width + column}")
+            lines.append(f"%sum{name} = add i32 {total}, %product{name}")
+            total = f"%sum{name}"
+        lines.append(f"%v{layer + 1}.{row} = lshr i32 {total}, 3")
+    parameters = ", ".join(f"i32 %v0.{column}" for column in range(width))
+    analysed = Analysed("\n".join([f"define void @f({parameters}) {{", *lines, "ret void\n}"]))
+    assert len(repr(analysed.recurrences.of(analysed.named["v4.0"]))) < 10_000
+
+
+def test_each_of_many_assumptions_holds_from_its_place_on():
+    lines = [
+        f"%below{k} = icmp ult i32 %x, {100 - k}\ncall void @llvm.assume(i1 %below{k})\n%after{k} = freeze i32 %x"
+        for k in range(11)
+    ]
+    analysed = Analysed("\n".join(["declare void @llvm.assume(i1)\ndefine void @f(i32 %x) {", *lines, "ret void\n}"]))
+    assert [analysed.range("x", at=f"after{k}") for k in range(11)] == [(0, 99 - k) for k in range(11)]
+    assert [analysed.range("x", at=f"below{k}") for k in range(1, 11)] == [(0, 99 - k) for k in range(10)]

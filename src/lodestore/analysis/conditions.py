@@ -99,10 +99,16 @@ class Conditions:
             return None
         if isinstance(place, Block):
             return self._entering(place)
-        for assumption, known in reversed(self._assumptions(place.block)):
+        assumptions, known = self._assumptions(place.block), self._entering(place.block)
+        low, high = 0, len(assumptions)
+        while low < high:
+            middle = (low + high) // 2
+            assumption, after = assumptions[middle]
             if assumption.parent is place.parent and assumption.comes_before(place):
-                return known
-        return self._entering(place.block)
+                low, known = middle + 1, after
+            else:
+                high = middle
+        return known
 
     def on_edge(self, source: Block, target: Block) -> Condition | None:
         edge = (source, target)

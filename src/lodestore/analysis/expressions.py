@@ -27,7 +27,20 @@ ENDLESS: Final = 1 << 256
 class Atom:
     """A factor that polynomials do not look into. Interned by its table; it lies in [`low`, `high`]."""
 
-    __slots__ = ("bits", "depth", "high", "kind", "loop", "low", "operands", "serial", "signed", "table", "value")
+    __slots__ = (
+        "bits",
+        "depth",
+        "high",
+        "kind",
+        "loop",
+        "low",
+        "operands",
+        "serial",
+        "signed",
+        "size",
+        "table",
+        "value",
+    )
 
     def __init__(self, table: AtomTable, kind: str, low: int, high: int) -> None:
         self.table: Final = table
@@ -41,6 +54,7 @@ class Atom:
         self.bits = 0
         self.signed = True
         self.depth = 0
+        self.size = 1
 
     def __repr__(self) -> str:
         if self.loop is not None:
@@ -145,6 +159,11 @@ class Expr:
     def atoms(self) -> list[Atom]:
         """Each once, without those inside others."""
         return list(dict.fromkeys([atom for monomial in self.terms for atom in monomial]))
+
+    @property
+    def size(self) -> int:
+        """How many atoms a walk to every depth meets, repeats included."""
+        return sum([atom.size for monomial in self.terms for atom in monomial])
 
     @property
     def leaves(self) -> list[Atom]:
@@ -367,4 +386,5 @@ class AtomTable:
             atom.bits = bits
             atom.signed = signed
             atom.depth = 1 + max([inner.depth for operand in operands for inner in operand.atoms], default=0)
+            atom.size = 1 + sum([operand.size for operand in operands])
         return atom.expr

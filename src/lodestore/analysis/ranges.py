@@ -32,7 +32,6 @@ from lodestore.ir import (
     inverse_predicate,
     swapped_predicate,
 )
-from lodestore.ir.flags import NSW, NUW
 
 if TYPE_CHECKING:
     from lodestore.engine.context import Context
@@ -132,20 +131,6 @@ class Ranges:
     def decide(self, predicate: str, left: Value, right: Value, at: Instruction | Block | None = None) -> bool | None:
         """The outcome of a comparison, if the ranges settle it."""
         return _decide(predicate, self.of(left, at), self.of(right, at))
-
-    def wrap_flags(self, inst: Binary) -> int:
-        """Those of NSW and NUW that an `add`, `sub`, `mul` or `shl` could carry, by its operands' ranges alone."""
-        left, right = self.of(inst.left, inst), self.of(inst.right, inst)
-        if inst.opcode == "shl" and right.umax >= right.bits:
-            return 0
-        flags = 0
-        for signed in (True, False):
-            second = right.bounds(signed and inst.opcode != "shl")
-            low, high = intervals.exact_bounds(inst.opcode, left.bounds(signed), second)
-            least, most = type_bounds(left.bits, signed)
-            if least <= low and high <= most:
-                flags |= NSW if signed else NUW
-        return flags
 
     def given(self, value: Value, known: Condition | None) -> Range:
         """The range where a chain of conditions holds."""

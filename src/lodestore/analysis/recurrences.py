@@ -8,7 +8,7 @@ An expression stays true while the loops, and the values that it names, stay as 
 where that is not poison; code that branches on an expansion must freeze it (see `rewrite.expand`).
 
 An *assumption* is an expression that must not be negative. Where a method takes a list of them it may append to it,
-and its answer holds only if they all do. One that holds a counter has to hold for every iteration that is run.
+and its answer holds only if they all do.
 """
 
 from __future__ import annotations
@@ -80,20 +80,6 @@ class Recurrences:
         """An expression equal to the value, read as signed or as unsigned."""
         expr = self._translator.reading(value, signed, _block_of(at))
         return expr if at is None else self.facts(at).simplify(expr)
-
-    def without_wraps(self, expr: Expr, loop: Loop, assumptions: list[Expr]) -> Expr:
-        """`expr`, assuming that nothing in it that varies in `loop` wraps, as a 32-bit index might."""
-
-        def unwrap(atom: Atom) -> Expr | None:
-            if atom.kind != WRAP or not atom.varies_in(loop):
-                return None
-            inner = atom.operands[0]
-            for needed in (inner - atom.low, -inner + atom.high):
-                if needed.bounds()[0] < 0 and needed not in assumptions:
-                    assumptions.append(needed)
-            return inner
-
-        return expr.rewrite(unwrap)
 
     def is_non_negative(self, value: Value, at: Instruction | Block) -> bool:
         """Whether an integer's sign bit is clear, by its range or by how it relates to other values."""

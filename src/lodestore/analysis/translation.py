@@ -43,6 +43,8 @@ from lodestore.ir.flags import DISJOINT, INBOUNDS, NNEG, NSW, NUSW, NUW
 _MOST_TERMS: Final = 24
 _HIGHEST_DEGREE: Final = 5
 _DEEPEST_ATOM: Final = 4
+# Layers of sums share their atoms, but every walk takes them as a tree.
+_MOST_ATOMS: Final = 256
 _MOST_INCREMENTS: Final = 64
 _CASTS: Final = frozenset("sext zext trunc ptrtoint inttoptr bitcast".split())
 _ARITHMETIC: Final = frozenset("add sub mul shl or xor".split())
@@ -296,7 +298,7 @@ def _combine(opcode: str, left: Expr, right: Expr) -> Expr:
 def _is_small(readings: Readings) -> bool:
     for expr in (readings.residue, readings.signed, readings.unsigned):
         if expr is not None:
-            if len(expr.terms) > _MOST_TERMS:
+            if len(expr.terms) > _MOST_TERMS or expr.size > _MOST_ATOMS:
                 return False
             for monomial, factor in expr.terms.items():
                 if len(monomial) > _HIGHEST_DEGREE or factor.bit_length() > 256:
@@ -320,6 +322,10 @@ def extreme_predicate(value: Value) -> str:
     return ""
 
 
+def _is_scalar(value: Value) -> bool:
+    return isinstance(value.type, (IntType, PointerType))
+
+
 def _others(link: Instruction, on: int) -> list[Value]:
     return link.operands[:on] + link.operands[on + 1 :]
 
@@ -336,7 +342,8 @@ def _induction(phi: Phi, loop: Loop) -> tuple[Value | None, list[tuple[Instructi
             value, chain = pending.pop()
             if value is phi:
                 return starts[0], chain
-            if isinstance(value, Instruction) and loop.defines(value) and value.type.space == phi.type.space:
+            # A bitcast may lead to a vector, whose lanes do not carry into each other.
+            if isinstance(value, Instruction) and loop.defines(value) and _is_scalar(value):
                 if value.opcode == "add" or (value.opcode == "or" and value.flags & DISJOINT):
                     pending.append((value.operands[1], [*chain, (value, 1)]))
                 elif value.opcode not in ("sub", "getelementptr", "bitcast"):

@@ -3,16 +3,15 @@
 from __future__ import annotations
 
 from math import gcd
-from typing import Final
 
 from lodestore.analysis.expressions import MAXIMUM, QUOTIENT, WRAP, Atom, Expr, Monomial
 from lodestore.analysis.loops import Loop
 from lodestore.ir import (
+    FALSE,
     TRUE,
     Argument,
     Builder,
     ConstInt,
-    DominatorTree,
     Instruction,
     IntType,
     Type,
@@ -20,23 +19,18 @@ from lodestore.ir import (
     const_int,
     int_type,
 )
-from lodestore.ir.constants import FALSE
-
-# How many of a value's users to look through for an instruction to reuse.
-_MOST_USERS: Final = 32
 
 
 class Expander:
     """Emits at `builder`, where the values that an expression names must be available, and nothing twice.
 
     What it emits has no wrap flags and cannot trap, so it may run where the original would not have. With `freeze`
-    the result is never poison either, as a branch needs. With `dominators` it reuses instructions that are there.
+    the result is never poison either, as a branch needs.
     """
 
-    def __init__(self, builder: Builder, freeze: bool = False, dominators: DominatorTree | None = None) -> None:
+    def __init__(self, builder: Builder, freeze: bool = False) -> None:
         self._builder = builder
         self._freeze = freeze
-        self._dominators = dominators
         #: Unsigned integers to use for loops' counters. Any other counter becomes a new phi in its loop.
         self.counters: dict[Loop, Value] = {}
         self._emitted: dict[tuple[Expr, Type], Value] = {}
@@ -83,10 +77,10 @@ class Expander:
         if factor == 1:
             return value
         if factor == -1:
-            return self._binary("sub", const_int(value.type, 0), value)
+            return self._builder.binary("sub", const_int(value.type, 0), value)
         if factor > 0 and factor & (factor - 1) == 0:
-            return self._binary("shl", value, const_int(value.type, factor.bit_length() - 1))
-        return self._binary("mul", value, const_int(value.type, factor))
+            return self._builder.binary("shl", value, const_int(value.type, factor.bit_length() - 1))
+        return self._builder.binary("mul", value, const_int(value.type, factor))
 
     def _integer(self, expr: Expr, type: IntType) -> Value:
         number = expr.constant
@@ -103,8 +97,8 @@ class Expander:
         if constant:
             rest = expr - constant
             if all(factor < 0 for factor in rest.terms.values()):
-                return self._binary("sub", const_int(type, constant), self._integer(-rest, type))
-            return self._binary("add", self._integer(rest, type), const_int(type, constant))
+                return self._builder.binary("sub", const_int(type, constant), self._integer(-rest, type))
+            return self._builder.binary("add", self._integer(rest, type), const_int(type, constant))
         common = gcd(*expr.terms.values())
         if all(factor < 0 for factor in expr.terms.values()):
             common = -common
@@ -116,11 +110,11 @@ class Expander:
         rest = expr - multiples
         if not rest.terms:
             cofactor = Expr({_without(monomial, atom): factor for monomial, factor in expr.terms.items()})
-            return self._binary("mul", self._integer(cofactor, type), self._integer(atom.expr, type))
+            return self._builder.binary("mul", self._integer(cofactor, type), self._integer(atom.expr, type))
         for first, second in ((rest, multiples), (multiples, rest)):
             if all(factor < 0 for factor in second.terms.values()):
-                return self._binary("sub", self._integer(first, type), self._integer(-second, type))
-        return self._binary("add", self._integer(rest, type), self._integer(multiples, type))
+                return self._builder.binary("sub", self._integer(first, type), self._integer(-second, type))
+        return self._builder.binary("add", self._integer(rest, type), self._integer(multiples, type))
 
     def _atom(self, atom: Atom, type: IntType) -> Value:
         builder = self._builder
@@ -141,11 +135,11 @@ class Expander:
             predicate = ("s" if atom.signed else "u") + ("gt" if atom.kind == MAXIMUM else "lt")
             return builder.select(builder.compare(predicate, left, right), left, right)
         if isinstance(right, ConstInt) and right.value.bit_count() == 1:
-            return self._binary("lshr", left, const_int(own, right.value.bit_length() - 1))
+            return self._builder.binary("lshr", left, const_int(own, right.value.bit_length() - 1))
         if not isinstance(right, ConstInt) or right.is_zero:
             right = self._steady(right)
             right = builder.select(builder.compare("eq", right, 0), const_int(own, 1), right)
-        return self._binary("udiv", left, right)
+        return self._builder.binary("udiv", left, right)
 
     def _leaf(self, value: Value) -> Value:
         return self._steady(value) if self._freeze else value
@@ -159,20 +153,6 @@ class Expander:
         if value not in self._frozen:
             self._frozen[value] = self._builder.unary("freeze", value)
         return self._frozen[value]
-
-    def _binary(self, opcode: str, left: Value, right: Value) -> Value:
-        place, dominators = self._builder.before, self._dominators
-        shared = right if isinstance(left, ConstInt) else left
-        if place is not None and dominators is not None and isinstance(shared, (Argument, Instruction)):
-            orders = [[left, right], [right, left]] if opcode in ("add", "mul") else [[left, right]]
-            for user in shared.users if shared.use_count <= _MOST_USERS else []:
-                if user.opcode != opcode or user.operands not in orders or user.parent is None:
-                    continue
-                if dominators.is_reachable(user.parent) and dominators.is_available(user, place):
-                    # Its flags may be false where its old users would not have looked.
-                    user.flags = 0
-                    return user
-        return self._builder.binary(opcode, left, right)
 
 
 def _commonest_atom(expr: Expr) -> Atom:
