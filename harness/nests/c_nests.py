@@ -6,6 +6,7 @@ Arrays are flat, with a row length that is an argument, so rows can overlap each
 import collections
 import ctypes
 import random
+import re
 import subprocess
 import tempfile
 from pathlib import Path
@@ -84,7 +85,8 @@ class _Writer:
         """`statement()`, sometimes under a condition or beside an early return."""
         kind = self.pick({"plain": 12, "if": 2, "else": 1, "leave": 5 * self.leaves})
         if kind == "leave":
-            parts = [f"if ({self.random.choice([*self.variables, self.leaf()])} == 0) return total;", statement()]
+            test = f"__builtin_expect({self.random.choice([*self.variables, self.leaf()])} == 0, 0)"
+            parts = [f"if ({test}) return total;", statement()]
             return " ".join(self.random.sample(parts, 2))
         if kind == "plain":
             return statement()
@@ -131,11 +133,15 @@ class _Writer:
         return "\n".join(parts + ([self.guarded(self.store)] if self.random.random() < 0.15 else []))
 
     def function(self, name):
-        known = [f"__builtin_assume_dereferenceable({array}, size);" for array in "ABCD" if self.leaves]
         head = f"T {name}(T *A, T *B, T *C, T *D, int n, int m, int w, int shift, long size) {{ T total = 0;"
-        return "\n".join(
-            [f"#define T {self.type}", head, *known, self.loop(self.body), "return total; }", "#undef T", ""]
-        )
+        return "\n".join([f"#define T {self.type}", head, self.loop(self.body), "return total; }", "#undef T", ""])
+
+
+def _stating_sizes(text):
+    """With the size of each array stated. Written in C, that would not survive clang's optimizer."""
+    calls = [f'  call void @llvm.assume(i1 true) [ "dereferenceable"(ptr %{array}, i64 %size) ]\n' for array in "ABCD"]
+    declaration = "" if "@llvm.assume" in text else "declare void @llvm.assume(i1)\n"
+    return re.sub(r"^entry:\n", lambda label: label[0] + "".join(calls), text, flags=re.M) + declaration
 
 
 def _arguments(seed, dtype):
@@ -171,9 +177,9 @@ def check(seeds, case_count):
     """Messages for the kernels that differ, and counts of what was tried."""
     writers = {f"kernel{seed}": _Writer(seed) for seed in seeds}
     sources = {name: writer.function(name) for name, writer in writers.items()}
-    command = [*_CLANG, "-O1", "-S", "-emit-llvm", "-xc", "-", "-o", "-"]
+    command = [*_CLANG, "-O1", "-fno-discard-value-names", "-S", "-emit-llvm", "-xc", "-", "-o", "-"]
     before = subprocess.run(command, input="".join(sources.values()), text=True, capture_output=True, check=True).stdout
-    module = lodestore.parse(before)
+    module = lodestore.parse(_stating_sizes(before))
     report = lodestore.optimize(module)
     counts = collections.Counter(kernels=len(sources))
     counts.update(

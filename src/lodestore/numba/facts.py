@@ -25,7 +25,9 @@ def stating_array_sizes(module: Module) -> Iterator[None]:
     for function in module.definitions:
         assumptions += _about_parameters(function) + _about_allocations(function)
     yield
-    for call in assumptions:
+    # Passes may have copied those about allocations.
+    calls = [call for function in module.definitions for call in function.instructions(Call)]
+    for call in assumptions + [call for call in calls if call.bundle("dereferenceable")]:
         if call.parent is not None:
             operands = call.operands
             call.erase()
@@ -50,7 +52,7 @@ def _about_parameters(function: Function) -> list[Call]:
     for name, data in named.items():
         match = _DATA.fullmatch(name)
         fields = [named.get(f"{match[1]}.{index}") for index in range(5)] if match and data.use_count else []
-        if not match or [field and field.type for field in fields] != _LEADING_TYPES:
+        if not match or f"{match[1]}.6.0" not in named or [field and field.type for field in fields] != _LEADING_TYPES:
             continue
         size = named[f"{match[1]}.3"]
         is_ordinary: Value = builder.compare("sgt", named[f"{match[1]}.2"], 0)

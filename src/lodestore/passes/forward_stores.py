@@ -17,7 +17,7 @@ from lodestore.analysis.guards import is_fallback
 from lodestore.analysis.loops import Loop
 from lodestore.analysis.recurrences import find_recurrences
 from lodestore.engine import Context, function_pass
-from lodestore.ir import Access, Builder, Function, Load, Store
+from lodestore.ir import Access, Builder, Function, Load, Phi, Store
 from lodestore.ir import effects as fx
 from lodestore.rewrite.expand import Expander
 
@@ -29,11 +29,17 @@ _Forwarding = tuple[Access, Expr, Access]
 
 @function_pass("forward-stores", "Carry a stored value to the next iteration of an inner loop in a register.")
 def forward_stores(function: Function, cx: Context) -> None:
-    loops = [loop for loop in cx.loops(function).loops if loop.parent is not None and not loop.children]
+    forest = cx.loops(function)
+    loops = [loop for loop in forest.loops if forest.is_reducible and loop.parent is not None and not loop.children]
     found = [(loop, each) for loop in loops for each in _find(loop, function, cx)]
-    for loop, (load, first, store) in found:
-        if cx.attempt(load.inst, "carried-in-register"):
-            _carry(loop, load, first, store)
+    carried = [
+        (load.inst, _carry(loop, load, first, store))
+        for loop, (load, first, store) in found
+        if cx.attempt(load.inst, "carried-in-register")
+    ]
+    # Only now, since one loop's first address may be computed from what another loaded.
+    for inst, phi in carried:
+        inst.replace_with(phi)
 
 
 def _find(loop: Loop, function: Function, cx: Context) -> list[_Forwarding]:
@@ -64,7 +70,7 @@ def _find(loop: Loop, function: Function, cx: Context) -> list[_Forwarding]:
     return found
 
 
-def _carry(loop: Loop, load: Access, first: Expr, store: Access) -> None:
+def _carry(loop: Loop, load: Access, first: Expr, store: Access) -> Phi:
     preheader, latch, pointer = loop.preheader, loop.latch, load.pointer
     assert preheader is not None and latch is not None and store.data is not None
     builder = Builder(preheader.terminator, load.inst)
@@ -72,4 +78,4 @@ def _carry(loop: Loop, load: Access, first: Expr, store: Access) -> None:
     phi = Builder(loop.header.terminator, load.inst).phi(load.inst.type, load.inst.name)
     for block in loop.header.predecessors:
         phi.add_incoming(store.data.value if block is latch else initial, block)
-    load.inst.replace_with(phi)
+    return phi

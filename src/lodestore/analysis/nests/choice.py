@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING, Final
 
-from lodestore.analysis.guards import Tests, is_fallback
+from lodestore.analysis.guards import is_fallback
 from lodestore.analysis.guards.hints import is_guarded
 from lodestore.analysis.loops import Loop
 from lodestore.analysis.nests.body import Refusal, Step
@@ -94,8 +94,6 @@ class Chooser:
             if cycles < limit:
                 try:
                     plan.check(self._function, self._cx)
-                    if not Tests(nest.guard).is_feasible:
-                        raise Refusal("carried-dependence")
                 except Refusal as refusal:
                     failures.append(refusal)
                     continue

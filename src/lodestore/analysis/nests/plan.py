@@ -4,6 +4,8 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING, Final
 
+from lodestore.analysis.addresses import library_function
+from lodestore.analysis.guards import Tests
 from lodestore.analysis.guards.facts import Needs
 from lodestore.analysis.guards.hints import is_unlikely, stated_extent
 from lodestore.analysis.loops import Loop
@@ -14,11 +16,11 @@ from lodestore.analysis.speculation import can_speculate
 from lodestore.ir import (
     DOUBLE,
     FLOAT,
-    VOID,
     Binary,
     Block,
     Branch,
     Call,
+    Compare,
     Function,
     Instruction,
     IntType,
@@ -38,8 +40,13 @@ ELEMENTWISE: Final = frozenset(
     for name in """sqrt fabs fma fmuladd floor ceil trunc rint nearbyint round roundeven copysign minimum maximum
     smin smax umin umax abs ctpop""".split()
 )
-
-
+#: The C library's functions that return, whatever their arguments.
+_MATHEMATICS: Final = frozenset(
+    name + suffix
+    for name in """acos acosh asin asinh atan atan2 atanh cbrt cos cosh erf erfc exp exp2 exp10 expm1 fdim fmax fmin
+    fmod hypot ldexp log log10 log1p log2 logb nextafter pow remainder sin sinh sqrt tan tanh tgamma""".split()
+    for suffix in ("", "f", "l")
+)
 #: Shuffles within this many bytes are cheap on every target.
 PIECE_BYTES: Final = 16
 
@@ -48,6 +55,13 @@ def may_trap(inst: Instruction) -> bool:
     if isinstance(inst, Call):
         return inst.intrinsic not in ELEMENTWISE and not is_hint(inst)
     return isinstance(inst, Binary) and not can_speculate(inst)
+
+
+def _needs_real_operands(inst: Instruction) -> bool:
+    """Whether `inst` may fault or hang on data that the program never gave it. Even a `const` function may."""
+    if isinstance(inst, Call) and (inst.has_attribute("speculatable") or library_function(inst) in _MATHEMATICS):
+        return False
+    return may_trap(inst)
 
 
 def _fits_lane(type: Type) -> bool:
@@ -68,12 +82,14 @@ class Lanes:
                 raise Refusal("uneven-inner-loop", step.latch.terminator)
             is_masked = any(path in nest.varying for path in nest.body.controls(step))
             for inst in step.instructions:
-                if inst not in nest.varying or is_hint(inst):
+                is_store = isinstance(inst, Store)
+                if is_hint(inst) or not (is_store or inst in nest.varying):
                     continue
-                if not all(_fits_lane(value.type) for value in [inst, *inst.operands] if value.type is not VOID):
+                if not all(_fits_lane(value.type) for value in (inst.operands if is_store else [inst, *inst.operands])):
                     raise Refusal("no-vector-form", inst)
                 if is_masked and may_trap(inst):
                     raise Refusal("no-vector-form", inst, "it may trap in a lane that would not have run it")
+        self._needs: Needs | None = None
         #: Whether a last vector may reach back over finished iterations, whose stores are then left out.
         self.may_overlap: Final[bool] = self._is_repeatable()
 
@@ -86,7 +102,7 @@ class Lanes:
             kinds = (Load,) if step.path in nest.varying else (Load, Store)
             if step.loop is not None or any(isinstance(inst, kinds) or may_trap(inst) for inst in step.instructions):
                 deciding += [path for path in (step.path, step.repeats) if path is not None]
-            deciding += [inst for inst in step.instructions if may_trap(inst) and not isinstance(inst, Call)]
+            deciding += [inst for inst in step.instructions if _needs_real_operands(inst)]
         deciding += [access.pointer for access in nest.accesses.values()]
         needed = nest.body.slice_of(deciding)
         return not any(load in needed for load in nest.rereads)
@@ -105,19 +121,25 @@ class Lanes:
         for inst in step.steps[0].instructions:
             if isinstance(inst, Load) and inst not in nest.rereads and inst.type.space < 0:
                 size = nest.accesses[inst].size or 0
-                across, along = nest.stride(inst), nest.slope(nest.addresses.get(inst), loop, own)
+                address = nest.addresses.get(inst)
+                if address is None or address.split(loop) is None:
+                    continue  # it needs a value that the loop has yet to compute
+                across, along = nest.stride(inst), nest.slope(address, loop, own)
                 is_gathered = across is not None and across.constant not in (0, size, -size)
                 if is_gathered and size in (4, 8) and along is not None and along.constant == size:
                     found.append(inst)
         return [inst for inst in found if inst.type is found[0].type]
 
     def check(self) -> Needs:
-        if not self.is_serial:
+        """This settles `is_serial`. A tile asks again, and must get the same answer."""
+        if self._needs is None and not self.is_serial:
             try:
-                return self._check()
+                self._needs = self._check()
             except Refusal:
                 self.is_serial = True
-        return self._check()
+        if self._needs is None:
+            self._needs = self._check()
+        return self._needs
 
     def _check(self) -> Needs:
         nest = self.nest
@@ -201,6 +223,8 @@ class Plan:
             if not all(map(nest.is_testable, [expr, *premises])):
                 raise Refusal("not-countable")
         nest.guard.needs.update(needs)
+        if not Tests(nest.guard).is_feasible:
+            raise Refusal("carried-dependence")
 
     def _check_tile(self, lanes: Lanes, function: Function, cx: Context) -> Needs:
         nest, inner = self.nest, lanes.nest
@@ -286,6 +310,23 @@ def _leaves_at_once(nest: Nest, step: Step) -> bool:
     return not any(isinstance(one, (Phi, Load)) and loop.defines(one) for one in nest.body.slice_of([step.exit]))
 
 
+def _check_promises(nest: Nest) -> None:
+    """Addresses must not be bounded by what holds only in the iterations that the program runs."""
+    body, recurrences = nest.body, nest.guard.projection.recurrences
+    irregular = [inst for inst in nest.accesses if nest.stride(inst) is None]
+    needed = body.slice_of([nest.accesses[inst].pointer for inst in irregular])
+    for inst in body.step_of:
+        is_assumption = isinstance(inst, Call) and inst.intrinsic == "llvm.assume"
+        if is_assumption or (inst in needed and ("range" in inst.attached or inst in nest.carried)):
+            raise Refusal("unknown-extent", inst)
+    # An exit that tests the counter narrows the range of all that is computed from it.
+    for test in body.slice_of([step.exit for step in nest.exits if step.exit is not None]) if irregular else {}:
+        if isinstance(test, Compare) and recurrences.bits(test.left):
+            gap = recurrences.of(test.left) - recurrences.of(test.right)
+            if any(leaf.loop is nest.loop for leaf in gap.leaves):
+                raise Refusal("unknown-extent", irregular[0])
+
+
 def _check_exits(nest: Nest, undone: list[Instruction], function: Function, cx: Context) -> None:
     """Iterations after one that leaves must do no harm: their stores are undone, and their accesses cannot fault."""
     exits = nest.exits
@@ -296,13 +337,17 @@ def _check_exits(nest: Nest, undone: list[Instruction], function: Function, cx: 
         assert isinstance(branch, Branch)
         target = branch.if_false if nest.loop.contains(branch.if_true) else branch.if_true
         # Each exit wastes a block of iterations, which matters if that happens over and over.
-        if not is_unlikely(branch, target) and cx.loops(function).loop_of(target) is not None:
-            raise Refusal("early-exit", branch)
+        if not is_unlikely(branch, target):
+            if cx.loops(function).loop_of(target) is not None:
+                raise Refusal("early-exit", branch)
+            if undone:
+                raise Refusal("store-before-exit", undone[0], "what lies past the exit may be another thread's")
     for inst in nest.body.step_of:
         if inst in undone and (inst not in nest.addresses or nest.addresses[inst].affine(nest.loop) is None):
             raise Refusal("store-before-exit", inst)
-        if may_trap(inst) and not isinstance(inst, Call):
+        if _needs_real_operands(inst):
             raise Refusal("early-exit", inst, "a later iteration could trap where the program would have left")
+    _check_promises(nest)
     dominators = cx.dominators(function)
     for inst in nest.accesses:
         address = nest.addresses.get(inst)

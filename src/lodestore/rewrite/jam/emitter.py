@@ -11,18 +11,7 @@ from lodestore.analysis.guards import Tests
 from lodestore.analysis.nests.body import Step, Turn
 from lodestore.analysis.nests.nest import is_hint
 from lodestore.analysis.nests.plan import PIECE_BYTES, Lanes, Plan, may_trap
-from lodestore.ir import (
-    I1,
-    I64,
-    TRUE,
-    Block,
-    Builder,
-    Instruction,
-    Phi,
-    Value,
-    const_int,
-    phis_of,
-)
+from lodestore.ir import I1, I64, TRUE, Block, Builder, Instruction, Phi, Value, const_int, phis_of
 from lodestore.rewrite.cfg import ensure_preheader
 from lodestore.rewrite.guards import emit_tests
 from lodestore.rewrite.jam.memory import Memory
@@ -247,7 +236,8 @@ class _Emitter:
         while pending:
             step = pending.pop()
             path, other = step.path, pending[-1].path if pending else None
-            if isinstance(path, Turn) and path.before is None and path.is_opposite(other) and not self._is_wide(path):
+            is_fork = isinstance(path, Turn) and path.before is None and path.is_opposite(other)
+            if is_fork and isinstance(path, Turn) and not self._is_wide(path.condition):
                 arms = [partial(self._block, arm, row, mask) for arm in (step, pending.pop())]
                 self._state.either(self._state.turn(path, row), arms[0], arms[1])
             else:

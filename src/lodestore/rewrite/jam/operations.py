@@ -5,7 +5,7 @@ from __future__ import annotations
 from lodestore.analysis.nests.body import Path
 from lodestore.analysis.nests.nest import Nest
 from lodestore.analysis.nests.plan import ELEMENTWISE, may_trap
-from lodestore.ir import I64, Call, Cast, GetElementPtr, Instruction, Select, Value
+from lodestore.ir import I64, Argument, Call, Cast, GetElementPtr, Instruction, Select, Value
 from lodestore.rewrite.jam.state import State
 
 
@@ -59,6 +59,8 @@ def compute(state: State, inst: Instruction, row: int, is_wide: bool) -> Value:
 
 def _copy(state: State, inst: Instruction, operands: list[Value]) -> Instruction:
     if isinstance(inst, Call) and may_trap(inst) and state.runs_in_vain:
-        # A function may insist that its arguments are not poison.
-        operands = [*[state.builder.unary("freeze", one) for one in operands[:-1]], inst.callee]
+        # A function may insist that its arguments are not poison, and an intrinsic that some are constants.
+        operands = [
+            state.builder.unary("freeze", one) if isinstance(one, (Argument, Instruction)) else one for one in operands
+        ]
     return state.builder.insert(inst.clone(operands))

@@ -1,0 +1,92 @@
+"""Nests on which `jam-loops` has gone wrong, or easily could."""
+
+import ctypes
+
+import numpy as np
+import pytest
+
+from lodestore.targets import find_target
+from tests.support import jit, optimized, run_tool
+
+X86 = find_target("x86_64-unknown-linux-gnu", "haswell", "+avx,+avx2")
+SIZE = 64 * 64
+PRELUDE = f"""
+__attribute__((noinline)) static int quotient(int a, int b) {{ return a / b; }}
+double cbrt(double);
+#define COLUMN double s = 0; for (long k = 0; k < n; k++) s += A[k * 64 + j];
+#define SIZED(p) __builtin_assume_dereferenceable(p, {8 * SIZE});
+#define SIZES SIZED(A) SIZED(B) SIZED(out) SIZED(ints)
+#define FAIL_IF(c) if (__builtin_expect(c, 0)) return 1;
+int f(double *restrict A, double *restrict B, double *restrict out, int *restrict ints, long n) {{
+"""
+
+
+def compiled(body):
+    """Not by -O1, which drops the stated sizes."""
+    flags = ["-O1", "-Xclang", "-disable-llvm-passes", "-Xclang", "-disable-lifetime-markers"]
+    flags += ["-fno-math-errno", "-ffp-contract=off", "-S", "-emit-llvm"]
+    raw = run_tool("clang-22", *flags, "-xc", "-", "-o", "-", stdin=PRELUDE + body + " return 0; }")
+    passes = "function(sroa,lower-expect,early-cse,simplifycfg,loop(loop-rotate),simplifycfg),function-attrs"
+    return run_tool("opt-22", "-S", f"-passes={passes}", stdin=raw)
+
+
+def run(text, n):
+    generator = np.random.default_rng(n)
+    arrays = [generator.random(SIZE) for _ in range(3)] + [generator.integers(50, 99, SIZE, dtype=np.int32)]
+    function = jit(text, "f", ctypes.c_int, *[ctypes.c_void_p] * 4, ctypes.c_long)
+    return function(*[array.ctypes.data for array in arrays], n), [array.tobytes() for array in arrays]
+
+
+def outcome(body):
+    """What became of the outermost loop. The results must not change."""
+    before = compiled(body)
+    after, report = optimized(before, "jam-loops", X86)
+    for n in (3, 13, 37):
+        assert run(after, n) == run(before, n)
+    return next(remark.reason for remark in report.applied or report.missed)
+
+
+def test_a_tile_masks_both_arms_of_a_branch():
+    body = """n &= 63; for (long i = 0; i < n; i++) for (long j = 0; j < n; j++) {
+        double s = 0; for (long k = 0; k < n; k++) s += A[i * 64 + k] * B[k * 64 + j];
+        if (s > n / 4) out[i * 64 + j] = s; else ints[i * 64 + j] = s; }"""
+    assert outcome(body) == "tile"
+
+
+@pytest.mark.parametrize(
+    "rest",
+    [
+        "out[j] = s + __builtin_clz(ints[j]);",  # an operand that has to stay a constant
+        "out[j] = __builtin_isnormal(s) ? s : 1;",
+        "ints[j] = quotient(s, ints[j]);",  # would divide by zero if it were run again
+    ],
+)
+def test_calls_in_lanes(rest):
+    assert outcome(f"for (long j = 0; j < n; j++) {{ COLUMN {rest} }}") == "lanes"
+
+
+def test_a_store_too_wide_for_a_lane_gets_none():
+    assert outcome("for (long j = 0; j < n; j++) { COLUMN out[j] = s; if (s > 6) *(__int128 *)B = -1; }") != "lanes"
+
+
+def test_an_offset_loaded_in_the_inner_loop():
+    body = """for (long i = 0; i < n; i++) {
+        double s = 0; for (long k = 0; k < n; k++) s += A[i * 64 + k + *ints];
+        out[i] = s; }"""
+    assert outcome(body) == "lanes"
+
+
+@pytest.mark.parametrize(
+    ("iteration", "expected"),
+    [
+        ("COLUMN out[j] = cbrt(s); FAIL_IF(s > 20) B[j] = s;", "lanes"),
+        ("COLUMN if (s > 20) return 1; out[j] = s;", "lanes"),
+        ("COLUMN FAIL_IF(s > 20) out[j] = s + B[j & 6];", "lanes"),
+        ("COLUMN out[j] = s; if (s > 20) return 1; B[j] = s;", "store-before-exit"),
+        ("COLUMN s += quotient(9, ints[j]); FAIL_IF(s > 20) out[j] = s;", "early-exit"),
+        ("COLUMN s += B[j * 1000 ^ 1]; FAIL_IF(j >= 2) out[j] = s;", "unknown-extent"),
+        ("__builtin_assume(j < 40); COLUMN s += B[j * 100]; FAIL_IF(s > 20) out[j] = s;", "unknown-extent"),
+    ],
+)
+def test_iterations_past_an_exit_do_no_harm(iteration, expected):
+    assert outcome(f"SIZES for (long j = 0; j < n; j++) {{ {iteration} }}") == expected
