@@ -1,10 +1,12 @@
 """How time and memory grow when an input grows tenfold: `python -m benchmarks.growth`."""
 
 import argparse
+import subprocess
+import sys
 import tempfile
 from pathlib import Path
 
-from benchmarks.shapes import SHAPES, TRIPLES, module
+from benchmarks.shapes import SHAPES, TRIPLES
 from benchmarks.speed import best_of
 
 
@@ -13,7 +15,10 @@ def growth(name, target, options, folder):
     commands = []
     for size in (2, options.size, 10 * options.size):
         path = Path(folder, f"{size}.ll")
-        path.write_text(module(name, size, target))
+        with path.open("w") as file:  # in another process, since a child's peak memory starts from its parent's
+            subprocess.run(
+                [sys.executable, "-m", "benchmarks.shapes", name, str(size), target], stdout=file, check=True
+            )
         commands.append([options.lodestore, "opt", path, "--passes", options.passes, "--jobs", "1"])
     (_, *start), (_, *small), (_, *large) = best_of(commands, options.repeats)
     time, memory = [

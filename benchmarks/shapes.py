@@ -1,4 +1,9 @@
-"""Modules that grow in one way each. A shape takes a size, and gives about that many instructions or a few times it."""
+"""Modules that grow in one way each: `python -m benchmarks.shapes SHAPE SIZE TARGET` prints one.
+
+It has a few instructions for each unit of size.
+"""
+
+import sys
 
 SHAPES = {}
 TRIPLES = {"x86": "x86_64-unknown-linux-gnu", "nvptx": "nvptx64-nvidia-cuda", "arm": "thumbv7em-none-eabi"}
@@ -133,3 +138,7 @@ def deep_call_graph(size):
         body = f"{element(k)}\n{update(k, '%p', f'%a{k}')}\n{call}  ret void"
         functions.append(f"define internal void @g{k}(ptr %p, i32 %n) {{\n{body}\n}}\n")
     return "\n".join(functions)
+
+
+if __name__ == "__main__":
+    print(module(sys.argv[1], int(sys.argv[2]), sys.argv[3]))

@@ -160,7 +160,7 @@ int main() { void *volatile kernel = (void *)cosine; std::printf("%d", kernel ? 
 
 def test_a_cuda_file_becomes_a_program_with_both_sides_optimized(tmp_path):
     toolkit = os.path.dirname(os.path.dirname(os.path.realpath(tool("nvcc"))))
-    toolkit = next((path for path in (toolkit, "/usr/local/cuda") if os.path.exists(f"{path}/bin/fatbinary")), None)
+    toolkit = next((path for path in (toolkit, "/usr/local/cuda") if os.path.exists(f"{path}/nvvm/libdevice")), None)
     if toolkit is None:
         missing("there is no CUDA toolkit")
     (project(tmp_path) / "k.cu").write_text((ROOT / "examples/cosine.cu").read_text() + CUDA_MAIN)
