@@ -8,12 +8,12 @@ demo: .venv/demo.stamp
 test: .venv/test.stamp
 	$(BIN)/pytest -n auto $(ARGS)
 
-# mypyc checks types at run time and has faults of its own, so the compiled package is tested too. It can free
-# a temporary that was never made, which only this warning of the C compiler shows.
+# mypyc checks types at run time and has faults of its own, so the compiled package is tested too.
 test-compiled: .venv/test.stamp
 	rm -rf build .venv/compiled
-	CFLAGS=-Werror=maybe-uninitialized $(BIN)/pip install --quiet --disable-pip-version-check --no-deps --target .venv/compiled .
-	PYTHONPATH=$(CURDIR)/.venv/compiled $(BIN)/pytest -n auto --compiled $(ARGS)
+	$(BIN)/pip install --quiet --disable-pip-version-check --no-deps --target .venv/compiled .
+	$(BIN)/python -m harness.temporaries build/ops.txt
+	PYTHONPATH=$(CURDIR)/.venv/compiled $(BIN)/pytest -n auto --compiled -m 'not patches' $(ARGS)
 
 lint: .venv/lint.stamp
 	$(BIN)/ruff check .

@@ -20,7 +20,7 @@ def test_generated_nests_keep_their_results():
     assert counts["lanes"] and counts["rows"]
 
 
-@pytest.mark.skipif(not plan.__file__.endswith(".py"), reason="compiled code cannot be patched")
+@pytest.mark.patches
 def test_the_fuzzer_catches_an_ignored_dependence(monkeypatch):
     tool("clang-22")
     monkeypatch.setattr(plan, "check_order", lambda nest, schedule: {})

@@ -58,7 +58,9 @@ def _find(loop: Loop, function: Function, cx: Context) -> list[_Forwarding]:
     for load in [access for access in regular if access.reads and stores]:
         address = recurrences.of(load.pointer, load.inst)
         parts = address.affine(loop)
-        store = None if parts is None or not parts[1].terms else stores.get(address + parts[1])
+        if parts is None or not parts[1].terms:
+            continue
+        store = stores.get(address + parts[1])
         if parts is None or store is None or store.type is not load.type or parts[0].base is None:
             continue
         is_certain = all(dominators.dominates(load.inst.block, block) for block in loop.exiting)
