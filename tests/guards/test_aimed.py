@@ -196,3 +196,29 @@ done:
   ret void
 }"""
     assert optimized(HEAD + text, "promote-scalars")[0].count("store i64") == 2
+
+
+def test_a_clamp_that_may_be_poison_says_nothing_of_its_wrapping_twin():
+    text = """
+define void @f(ptr %a, i16 %n, i16 %k) {
+entry:
+  br label %loop
+loop:
+  %i = phi i16 [ 0, %entry ], [ %next, %loop ]
+  %strict = add nsw i16 %i, %k
+  %low = icmp sgt i16 %strict, 0
+  %clamped = select i1 %low, i16 %strict, i16 0
+  %loose = add i16 %i, %k
+  %positive = icmp sgt i16 %loose, 0
+  %twin = select i1 %positive, i16 %loose, i16 0
+  %zero = icmp eq i16 %twin, 0
+  %v = select i1 %zero, i64 10, i64 20
+  %p = getelementptr i64, ptr %a, i16 %i
+  store i64 %v, ptr %p
+  %next = add nsw i16 %i, 1
+  %more = icmp slt i16 %next, %n
+  br i1 %more, label %loop, label %done
+done:
+  ret void
+}"""
+    assert "interior" in check(text, "split-loops", [numbers(8), 8, -2], [numbers(8), 8, 2**15 - 3])

@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import TYPE_CHECKING, Final
 
 from lodestore.analysis.conditions import Condition, implied_by, implied_by_edge
-from lodestore.analysis.expressions import MAXIMUM, MINIMUM, ZERO, Expr
+from lodestore.analysis.expressions import MAXIMUM, MINIMUM, ZERO, Atom, Expr
 from lodestore.analysis.guards.decisions import Decisions
 from lodestore.analysis.guards.facts import Needs, tilt
 from lodestore.analysis.guards.guard import Guard
@@ -39,6 +39,7 @@ class Interior:
         self._guard = Guard(function, cx, loop, one_iteration=True)
         self._recurrences = self._guard.projection.recurrences
         self._needs: list[Expr] = []
+        self._undecided: set[Atom] = set()
         for inst in self._guard.region.instructions:
             if not self._guard.region.is_fixed(inst) and self._decide(inst):
                 self.gain += weights.of(inst.block)
@@ -66,14 +67,18 @@ class Interior:
         indices = (1, 2) if isinstance(inst, Select) else (0, 1)
         moving = [index for index in indices if self._moves(inst.operands[index])]
         atom = self._recurrences.exact(inst, True).atom
-        if len(moving) != 1 or atom is None:
+        if not moving or atom is None:
             return False
         chosen, limit = inst.operands[moving[0]], inst.operands[sum(indices) - moving[0]]
         predicate = extreme_predicate(inst)[:2] + "e"
         # From the header, as other blocks may have the same atom.
-        if not self._require(Condition(predicate, chosen, limit, None), self.loop.header):
+        if len(moving) > 1 or not self._require(Condition(predicate, chosen, limit, None), self.loop.header):
+            # Another clamp of this atom may be decided thanks to an `nsw` that this one lacks.
+            self._undecided.add(atom)
+            self._guard.projection.chosen.pop(atom, None)
             return False
-        if atom.kind in (MAXIMUM, MINIMUM) and atom.operands and self._recurrences.exact(chosen, True).atom is not atom:
+        is_own = atom.kind in (MAXIMUM, MINIMUM) and self._recurrences.exact(chosen, True).atom is not atom
+        if is_own and atom not in self._undecided:
             self._guard.projection.chosen[atom] = chosen
         self.decisions.choices.append((inst, moving[0]))
         return True
