@@ -165,6 +165,22 @@ def invariant_product(a, b, out, n):
         out[i] += a[i] * b[i]
 
 
+@sample(floats(8), floats(8), floats(8), floats(6))
+def product_made_twice(a, b, t, out):
+    i = cuda.grid(1)
+    t[i] = a[i] * b[i]
+    if i < out.shape[0]:
+        out[i] += a[i] * b[i]
+
+
+@sample(floats(8), floats(9), floats(8, 9))
+def invariant_square_under_abs(a, b, out):
+    i = cuda.grid(1)
+    for j in range(b.shape[0]):
+        x = a[i]
+        out[i, j] = abs(x * x) + b[j]
+
+
 @sample(floats(8), floats(9), floats(8))
 def sum_of_two_products(a, x, out):
     i = cuda.grid(1)

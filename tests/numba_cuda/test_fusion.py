@@ -6,6 +6,7 @@ import pytest
 from numba import cuda, typeof, void
 
 from benchmarks.numba_cuda.kernels import CASES
+from harness.cuda.compare import sums
 from lodestore import numba_cuda
 from tests.numba_cuda.features import SAMPLES
 
@@ -32,6 +33,14 @@ def test_a_product_forwarded_through_memory_stays_unfused(driver):
     ours = _compiled(numba_cuda, "product_through_memory").no_alias_library
     assert ours.disjointness is not None
     assert _arithmetic(ours.get_asm_str()) == {"mul", "add.rn"}
+
+
+@pytest.mark.parametrize("name", ["product_made_twice", "invariant_square_under_abs"])
+def test_the_machine_code_fuses_a_product_that_could_leave_its_sum(driver, name):
+    function, make = SAMPLES[name]
+    types = tuple(map(typeof, make()[0]))
+    stock, ours = (each.jit(function, lineinfo=True, lto=False).compile(types) for each in (cuda, numba_cuda))
+    assert sums(ours.no_alias_library) == sums(ours.library) == sums(stock.library)
 
 
 def test_where_nothing_can_be_pinned_the_accesses_stay(driver):

@@ -29,7 +29,9 @@ _DEBUG_INFO: Final = re.compile(
 _NODE_NUMBER: Final = re.compile(r"^!([0-9]+) = ", re.M)
 _PTX_LOCATION: Final = re.compile(r"^\t\.(?:loc|file)\s.*\n", re.M)
 _PTX_LINE: Final = re.compile(
-    r"^\s*(?:\.loc\s+\d+ (\d+)|(fma|mad|add|sub|mul|neg|mov)((?:\.\w+)*?)\.([fb]\d\d)\s+(%\w+), ([^;]*);)", re.M
+    r"^\s*(?:\.loc\s+\d+ (\d+)|\$L__BB\w+:|(?:@\S+ )?bra\b"
+    r"|(fma|mad|add|sub|mul|neg|abs|mov)((?:\.\w+)*?)\.([fb]\d\d)\s+(%\w+), ([^;]*);)",
+    re.M,
 )
 
 
@@ -38,9 +40,11 @@ class Outcome(NamedTuple):
 
     is_fused: bool
     products: tuple[int, ...]
+    #: Those of them in the sum's own block, where ptxas looks for one to fuse.
+    beside: tuple[int, ...]
 
 
-_UNFUSED: Final = Outcome(False, ())
+_UNFUSED: Final = Outcome(False, (), ())
 
 
 def linked_ptx(ltoir: bytes, architecture: str) -> str:
@@ -78,23 +82,26 @@ def tagged(text: str, tags: Iterator[int] | None = None) -> str:
 def outcomes(ptx: str) -> dict[int, Counter[Outcome]]:
     """For each tag, what the copies of its sum became. ptxas may still fuse a sum with one of its `products`."""
     found: dict[int, Counter[Outcome]] = {}
-    products: dict[str, int] = {}
-    tag = 0
+    products: dict[str, tuple[int, int]] = {}
+    tag = block = 0
     for line, opcode, modifiers, type, result, rest in _PTX_LINE.findall(ptx):
         operands = rest.split(", ")
         if line:
             tag = int(line)
-        elif opcode in ("neg", "mov"):
+        elif not opcode:
+            block += 1
+        elif opcode in ("neg", "abs", "mov"):
             if operands[0] in products:
                 products[result] = products[operands[0]]
         elif opcode == "mul":
             if ".rn" not in modifiers:
-                products[result] = tag
+                products[result] = tag, block
         elif type[0] == "f":
             is_fused = opcode in ("fma", "mad")
             addends = operands[2:] if is_fused else [] if ".rn" in modifiers else operands
             added = sorted(products[register] for register in addends if register in products)
-            found.setdefault(tag, Counter())[Outcome(is_fused, tuple(added))] += 1
+            beside = tuple(product for product, home in added if home == block)
+            found.setdefault(tag, Counter())[Outcome(is_fused, tuple(product for product, _ in added), beside)] += 1
     return found
 
 

@@ -2,7 +2,7 @@
 
 It fuses a product with a sum in the same block, so the outcome changes if a product is hoisted, shared, folded
 or forwarded through memory, and where a sum has two to choose from. None of that can happen to a lone product of
-values that each iteration loads anew, added where it is computed. For anything else `fusion` asks libNVVM.
+values that each iteration loads anew, used only by a sum beside it. For anything else `fusion` asks libNVVM.
 """
 
 from __future__ import annotations
@@ -18,6 +18,7 @@ from lodestore.ir import (
     Argument,
     Call,
     Constant,
+    ConstFloat,
     FloatType,
     Function,
     GlobalVariable,
@@ -32,6 +33,7 @@ from lodestore.ir import (
 _WITHOUT_ARITHMETIC: Final = re.compile(
     r"llvm\.|__nv_(sqrt|floor|ceil|trunc|rint|fabs|fmin|fmax|isnan|isinf|isfinite)[df]?$"
 )
+_MAY_COPY: Final = re.compile(r"(llvm\.(nvvm\.)?|__nv_)(fabs|fm[ia][nx]|m[ia][nx](num|imum)|copysign)")
 _COPIES: Final = frozenset("phi select fneg fpext fptrunc bitcast insertvalue extractvalue".split())
 
 #: For each load and store, the arrays that it may be in.
@@ -53,6 +55,15 @@ def _is_sum(inst: Instruction) -> bool:
     return inst.opcode == "fadd" or inst.opcode == "fsub" or _has_arithmetic(inst)
 
 
+def _is_copy(inst: Instruction) -> bool:
+    """Whether libNVVM may find that it leaves an operand as it is, but for the sign."""
+    if isinstance(inst, Call):
+        return _MAY_COPY.match(inst.callee.name) is not None
+    if inst.opcode in ("fadd", "fsub"):
+        return any(isinstance(operand, ConstFloat) and operand.value == 0 for operand in inst.operands)
+    return inst.opcode in _COPIES
+
+
 def may_be_fused_otherwise(function: Function, cx: Context) -> bool:
     """Ask before branches are simplified, while the blocks are still those that libNVVM would get."""
     instructions = function.instructions()
@@ -68,10 +79,13 @@ def may_be_fused_otherwise(function: Function, cx: Context) -> bool:
     if any(ANY_OBJECT in found for found in objects.values()) or any(_travels_to_sum(p, objects) for p in products):
         return True
     added = [product for product in products if any(map(_is_sum, product.users))]
-    if len(added) != 1:
-        return bool(added)
-    is_added_at_once = all(user.parent is added[0].parent for user in added[0].users if _is_sum(user))
-    return not (is_added_at_once and _is_variable(added[0], objects) and _is_new_each_time(added[0], objects, cx))
+    if not added:
+        return False
+    # Another product, added or not, may turn out to be the same one. Another user may part it from its sum.
+    product = added[0]
+    if len(products) > 1 or product.use_count > 1 or product.users[0].parent is not product.parent:
+        return True
+    return not (_is_variable(product, objects) and _is_new_each_time(product, objects, cx))
 
 
 def _partners(access: Instruction, objects: _Objects) -> list[Instruction]:
@@ -87,7 +101,7 @@ def _travels_to_sum(product: Instruction, objects: _Objects) -> bool:
         for user in value.users:
             if (value is not product and _is_sum(user)) or (user.opcode == "ret" and user.function.use_count):
                 return True
-            copies = _partners(user, objects) if isinstance(user, Store) else [user] * (user.opcode in _COPIES)
+            copies = _partners(user, objects) if isinstance(user, Store) else [user] * _is_copy(user)
             pending += [copy for copy in copies if copy not in seen]
             seen.update(copies)
     return False
