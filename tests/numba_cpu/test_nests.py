@@ -3,11 +3,15 @@
 import collections
 import re
 
+import numpy as np
 import pytest
 
 pytest.importorskip("numba")
 
+import numba
+
 import lodestore
+import lodestore.numba
 from harness.nests import compare
 
 
@@ -30,3 +34,22 @@ def test_the_fuzzer_catches_an_unguarded_noalias(monkeypatch):
 
     monkeypatch.setattr(lodestore, "parse", promise_no_overlap)
     assert any(compare.check(seed, case_count=40).failure for seed in range(8))
+
+
+def test_conversions_and_shifts_out_of_range_give_what_stock_numba_does():
+    def column_sums(image, small, signed, unsigned, shifted):
+        for j in range(image.shape[1]):
+            total = 0.0
+            for k in range(image.shape[0]):
+                total += image[k, j]
+            small[j] = total
+            signed[j] = total * 100
+            unsigned[j] = total
+            shifted[j] = (j << int(total)) + (-j >> int(total))
+
+    def results(kernel):
+        outputs = [np.zeros(50, dtype) for dtype in (np.uint8, np.int16, np.uint32, np.int64)]
+        kernel(np.random.default_rng(0).normal(0, 200, (9, 50)), *outputs)
+        return [output.tolist() for output in outputs]
+
+    assert results(lodestore.numba.njit(column_sums)) == results(numba.njit(column_sums))

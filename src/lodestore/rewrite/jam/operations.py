@@ -5,7 +5,21 @@ from __future__ import annotations
 from lodestore.analysis.nests.body import Path
 from lodestore.analysis.nests.nest import Nest
 from lodestore.analysis.nests.plan import ELEMENTWISE, may_trap
-from lodestore.ir import I64, Argument, Call, Cast, GetElementPtr, Instruction, Select, Value
+from lodestore.ir import (
+    I32,
+    I64,
+    Argument,
+    Call,
+    Cast,
+    ConstInt,
+    GetElementPtr,
+    Instruction,
+    Select,
+    Value,
+    const_int,
+    splat,
+)
+from lodestore.ir.types import scalar_bits
 from lodestore.rewrite.jam.state import State
 
 
@@ -42,10 +56,17 @@ def compute(state: State, inst: Instruction, row: int, is_wide: bool) -> Value:
     if not is_wide or isinstance(inst, GetElementPtr):
         return _copy(state, inst, operands)
     if isinstance(inst, Cast):
-        source = state.widen(operands[0])
-        return builder.insert(Cast(inst.opcode, source, source.type.with_scalar(inst.type), inst.flags), inst.name)
+        return _cast(state, inst, state.widen(operands[0]))
     if isinstance(inst, Select):
         return _copy(state, inst, [operands[0], state.widen(operands[1]), state.widen(operands[2])])
+    if (
+        inst.opcode in ("shl", "lshr", "ashr")
+        and scalar_bits(inst.type) >= 32
+        and not isinstance(operands[1], ConstInt)
+    ):
+        # As with conversions: a scalar shift takes its count modulo the width, and a vector shift does not.
+        mask = splat(operands[1].type, const_int(inst.type, scalar_bits(inst.type) - 1))
+        operands[1] = builder.binary("and", operands[1], mask)
     if not isinstance(inst, Call):
         return _copy(state, inst, [state.widen(operand) for operand in operands])
     if inst.intrinsic not in ELEMENTWISE:
@@ -55,6 +76,16 @@ def compute(state: State, inst: Instruction, row: int, is_wide: bool) -> Value:
     call = builder.intrinsic(inst.intrinsic, [arguments[0].type], arguments[0].type, arguments, inst.name)
     call.flags = inst.flags
     return call
+
+
+def _cast(state: State, inst: Cast, source: Value) -> Value:
+    """A float out of an integer's range is poison, but programs count on what the scalar instruction makes of it."""
+    builder, type = state.builder, source.type.with_scalar(inst.type)
+    if inst.opcode in ("fptosi", "fptoui") and scalar_bits(type) < 32:
+        return builder.cast("trunc", builder.cast("fptosi", source, type.with_scalar(I32)), type)
+    if inst.opcode == "fptoui":
+        return state.pack([_copy(state, inst, [state.element(source, lane)]) for lane in range(state.width)])
+    return builder.insert(Cast(inst.opcode, source, type, inst.flags), inst.name)
 
 
 def _copy(state: State, inst: Instruction, operands: list[Value]) -> Instruction:
