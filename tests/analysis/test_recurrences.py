@@ -1,7 +1,7 @@
 """Expressions, ranges, proofs and trip counts: true in every run, and there when passes need them."""
 
 from collections import Counter
-from ctypes import c_int
+from ctypes import byref, c_int, c_void_p
 from itertools import product
 
 import pytest
@@ -13,6 +13,7 @@ from harness.machine.interpreter import Interpreter, difference
 from lodestore import ir
 from lodestore.analysis.recurrences import find_recurrences
 from lodestore.engine.context import Context
+from lodestore.rewrite.cfg import split_edges
 from lodestore.rewrite.expand import Expander
 from lodestore.targets import Target
 from tests.analysis import wild_loops
@@ -230,3 +231,47 @@ def test_each_of_many_assumptions_holds_from_its_place_on():
     analysed = Analysed("\n".join(["declare void @llvm.assume(i1)\ndefine void @f(i32 %x) {", *lines, "ret void\n}"]))
     assert [analysed.range("x", at=f"after{k}") for k in range(11)] == [(0, 99 - k) for k in range(11)]
     assert [analysed.range("x", at=f"below{k}") for k in range(1, 11)] == [(0, 99 - k) for k in range(10)]
+
+
+def test_a_new_counter_counts_along_edges_that_were_added_since_the_loop_was_found():
+    analysed = counted("add i32 %i, 1", "ne i32 %next, %n")
+    loop = analysed.loops[0]
+    expr = analysed.recurrences.of(analysed.named["i"])
+    for source in loop.header.predecessors:
+        split_edges([source], loop.header)
+    store = ir.Builder(loop.header.terminator)
+    store.store(Expander(store).value(expr, ir.I32), analysed.named["p"], 4)
+    last = c_int()
+    jit(str(analysed.module), "f", None, c_void_p, c_int, c_int)(byref(last), 5, 0)
+    assert last.value == 4
+
+
+def test_a_new_counter_may_go_into_a_header_that_is_being_rebuilt():
+    """jam-loops takes the jump out of `outer`, and then asks for that loop's counter."""
+    text = """
+define i32 @f(i32 %n) {
+entry:
+  br label %outer
+outer:
+  %i = phi i32 [ 0, %entry ], [ %i.next, %outer.end ]
+  br label %middle
+middle:
+  %j = phi i32 [ 0, %outer ], [ %j.next, %middle.end ]
+  br label %inner
+inner:
+  %k = phi i32 [ 0, %middle ], [ %k.next, %inner ]
+  %k.next = add i32 %k, 1
+  %k.more = icmp slt i32 %k.next, %j
+  br i1 %k.more, label %inner, label %middle.end
+middle.end:
+  %j.next = add i32 %j, 1
+  %j.more = icmp slt i32 %j.next, %i
+  br i1 %j.more, label %middle, label %outer.end
+outer.end:
+  %i.next = add i32 %i, 1
+  %i.more = icmp slt i32 %i.next, %n
+  br i1 %i.more, label %outer, label %done
+done:
+  ret i32 %k
+}"""
+    assert jit(optimized(text, "jam-loops", "x86")[0], "f", c_int, c_int)(20) == 17

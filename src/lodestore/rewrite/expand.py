@@ -10,6 +10,7 @@ from lodestore.ir import (
     FALSE,
     TRUE,
     Argument,
+    Block,
     Builder,
     ConstInt,
     Instruction,
@@ -169,10 +170,28 @@ def _without(monomial: Monomial, atom: Atom) -> Monomial:
 
 
 def _new_counter(loop: Loop, type: IntType) -> Value:
+    """In the midst of a rewrite, the header may lack its terminator and the loop may have gained blocks."""
     header = loop.header
-    builder = Builder(header.terminator)
+    last = header.last
+    builder = Builder(header if last is None or not last.is_terminator else last)
     counter = builder.phi(type, "iteration")
     following = builder.binary("add", counter, 1)
     for block in header.predecessors:
-        counter.add_incoming(following if loop.contains(block) else const_int(type, 0), block)
+        is_first = not loop.contains(block) and _is_reached_without(block, header)
+        counter.add_incoming(const_int(type, 0) if is_first else following, block)
     return counter
+
+
+def _is_reached_without(block: Block, avoided: Block) -> bool:
+    """Whether a path from the function's entry leads to `block`, and not through `avoided`."""
+    entry = block.function.entry
+    seen, pending = {block, avoided}, [block]
+    while pending:
+        block = pending.pop()
+        if block is entry:
+            return True
+        for above in block.predecessors:
+            if above not in seen:
+                seen.add(above)
+                pending.append(above)
+    return False
