@@ -51,7 +51,11 @@ def run_tool(name, *arguments, stdin=""):
 def check_with_llvm(text):
     """LLVM's verifier as a second judge. It reads typed pointers as opaque ones, which our own does not."""
     module = llvm.parse_assembly(text, llvm.create_context())
-    module.verify()
+    try:
+        module.verify()
+    except RuntimeError:
+        module.close()  # in the traceback's cycle, the collector could free its context first and crash
+        raise
     return module
 
 
