@@ -140,5 +140,10 @@ def deep_call_graph(size):
     return "\n".join(functions)
 
 
+@shape
+def deep_exported_calls(size):
+    return deep_call_graph(size).replace("internal ", "")
+
+
 if __name__ == "__main__":
     print(module(sys.argv[1], int(sys.argv[2]), sys.argv[3]))

@@ -43,6 +43,7 @@ from lodestore.ir import (
 from lodestore.ir.names import is_numbered
 from lodestore.rewrite.cleanup import erase_unused
 from lodestore.rewrite.narrowing import allow_casts
+from lodestore.rewrite.reinterpret import is_plain_bytes
 from lodestore.targets import NO_SPACE
 
 _MOST_CHOICES: Final = 8
@@ -209,6 +210,9 @@ def _places(access: Access, address: Address, size: int, ranges: Ranges) -> list
     """The offsets at which a load or store may touch its slot."""
     width = access.size
     if not isinstance(access.inst, (Load, Store)) or width is None:
+        return []
+    # The places that a store does not choose get back what they held, which must be every bit.
+    if access.writes and not is_plain_bytes(access.type or access.inst.type, access.inst.function.module.layout):
         return []
     low = high = address.offset
     stride = 0

@@ -16,19 +16,15 @@ from lodestore.analysis.fields import Fields, fields_of, is_written
 from lodestore.analysis.readers import find_writer
 from lodestore.engine import Context, module_pass
 from lodestore.ir import Alloca, Argument, Call, Module, Value
-from lodestore.ir.attributes import NO_ATTRIBUTES
 from lodestore.rewrite.cleanup import erase_unused
-from lodestore.rewrite.signatures import (
-    can_change_parameters,
-    has_plain_passing,
-    pass_fields,
-    replace_argument,
-    replace_parameter,
-    with_fields_passed,
-)
+from lodestore.rewrite.signatures import can_change_parameters, has_plain_passing, pass_fields, pass_values, take_fields
 
+_MOST_BYTES: Final = 1 << 30
 _MOST_FIELDS: Final = 12
 _MOST_PARAMETERS: Final = 24
+
+#: For a pointer and an offset from it: how many bytes there stay as they are during a call, and their alignment.
+_Steady = dict[tuple[Value, int], tuple[int, int]]
 
 
 @module_pass("promote-arguments", "Pass the fields of a context struct in place of its address.")
@@ -36,13 +32,14 @@ def promote_arguments(module: Module, cx: Context) -> None:
     if not any(function.is_local and function.arguments for function in module.definitions):
         return
     graph = CallGraph(module)
+    steady: _Steady = {}
     for function in graph.bottom_up():
         if can_change_parameters(function, graph, cx.target):
             for index in range(len(function.arguments) - 1, -1, -1):
-                _consider(function.arguments[index], graph, cx)
+                _consider(function.arguments[index], graph, steady, cx)
 
 
-def _consider(argument: Argument, graph: CallGraph, cx: Context) -> None:
+def _consider(argument: Argument, graph: CallGraph, steady: _Steady, cx: Context) -> None:
     function = argument.function
     if argument.type.space < 0 or not has_plain_passing(argument):
         return
@@ -51,7 +48,7 @@ def _consider(argument: Argument, graph: CallGraph, cx: Context) -> None:
         return
     calls = graph.calls_to(function)
     extent = max([offset + cx.layout.store_size(type) for offset, type in fields])
-    align = _alignment_if_steady(argument, extent, graph, cx)
+    align = _alignment_if_steady(argument, extent, graph, steady, cx)
     if not align:
         return
     if len(fields) > _MOST_FIELDS or len(function.arguments) + len(fields) > _MOST_PARAMETERS:
@@ -60,10 +57,10 @@ def _consider(argument: Argument, graph: CallGraph, cx: Context) -> None:
         _promote(argument, fields, align, calls)
 
 
-def _alignment_if_steady(argument: Argument, extent: int, graph: CallGraph, cx: Context) -> int:
+def _alignment_if_steady(argument: Argument, extent: int, graph: CallGraph, steady: _Steady, cx: Context) -> int:
     """The alignment of `argument` if its first `extent` bytes exist and stay as they are during a call; else 0."""
     addresses = Addresses(cx.layout)
-    align = 0
+    align, room = 0, _MOST_BYTES
     pending: list[tuple[Value, int]] = [(argument, 0)]
     seen: dict[Value, int] = {}
     while pending:
@@ -72,6 +69,10 @@ def _alignment_if_steady(argument: Argument, extent: int, graph: CallGraph, cx: 
         base, offset = address.anchor.base, offset + address.offset
         if address.anchor.terms or offset < 0 or seen.get(base, offset) != offset:
             return 0
+        known = steady.get((base, offset))
+        if known is not None and known[0] >= extent:
+            room, align = min(room, known[0]), gcd(align, known[1])
+            continue
         size: int | None = None
         if isinstance(base, Alloca):
             size, stated = base.size, base.align
@@ -90,19 +91,20 @@ def _alignment_if_steady(argument: Argument, extent: int, graph: CallGraph, cx: 
             continue
         if size is None or offset + extent > size or find_writer(base, own_writes=False) is not None:
             return 0
-        align = gcd(align, stated or 1, offset)
+        known = steady[base, offset] = (size - offset, gcd(stated or 1, offset))
+        room, align = min(room, known[0]), gcd(align, known[1])
+    for base, offset in seen.items():
+        steady[base, offset] = (room, align)
     return align
 
 
 def _promote(old: Argument, fields: Fields, align: int, calls: list[Call]) -> None:
     function, index = old.function, old.index
-    new = replace_parameter(function, index, [type for _, type in fields])
-    function.attributes = with_fields_passed(function.attributes)
+    new = take_fields(old, [type for _, type in fields])
     unused: list[Value] = []
     for call in calls:
         if call.operands[index] is old:
-            replace_argument(call, index, [*new], NO_ATTRIBUTES)
-            call.attributes = with_fields_passed(call.attributes)
+            pass_values(call, index, [*new])
         else:
             pass_fields(call, index, list(fields), align)
     for argument, accesses in zip(new, fields.values(), strict=True):

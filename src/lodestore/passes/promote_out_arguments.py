@@ -18,15 +18,9 @@ from lodestore.analysis.readers import is_followed, pointer_sources
 from lodestore.engine import Context, module_pass
 from lodestore.ir import VOID, Alloca, Argument, Builder, Call, Compare, Module, Return, Type, Value, struct_type
 from lodestore.ir.attributes import NO_ATTRIBUTES
-from lodestore.ir.types import scalar_bits
 from lodestore.rewrite.cleanup import erase_unused
-from lodestore.rewrite.signatures import (
-    can_change_parameters,
-    has_plain_passing,
-    pass_fields,
-    replace_parameter,
-    with_fields_passed,
-)
+from lodestore.rewrite.reinterpret import is_plain_bytes
+from lodestore.rewrite.signatures import can_change_parameters, has_plain_passing, pass_fields, take_fields
 
 _MOST_FIELDS: Final = 8
 _MOST_PARAMETERS: Final = 24
@@ -38,13 +32,15 @@ def promote_out_arguments(module: Module, cx: Context) -> None:
     if not any(function.is_local and function.arguments for function in module.definitions):
         return
     graph = CallGraph(module)
+    # A rewrite passes no new pointer into a slot, so these stay true.
+    known: dict[Alloca, set[Value]] = {}
     for function in graph.functions:
         if can_change_parameters(function, graph, cx.target):
             for index in range(len(function.arguments) - 1, -1, -1):
-                _consider(function.arguments[index], graph.calls_to(function), cx)
+                _consider(function.arguments[index], graph.calls_to(function), known, cx)
 
 
-def _consider(argument: Argument, calls: list[Call], cx: Context) -> None:
+def _consider(argument: Argument, calls: list[Call], known: dict[Alloca, set[Value]], cx: Context) -> None:
     function, layout = argument.function, cx.layout
     if argument.type.space < 0 or not has_plain_passing(argument) or argument.attributes.has("byval"):
         return
@@ -54,11 +50,9 @@ def _consider(argument: Argument, calls: list[Call], cx: Context) -> None:
     extent = 0
     for offset, type in fields:
         # Storing back a field that did not change must leave every bit as it was.
-        bits = scalar_bits(type)
-        if offset < extent or (type.space < 0 and (not bits or bits % 8)):
+        if offset < extent or not is_plain_bytes(type, layout):
             return
         extent = offset + layout.store_size(type)
-    known: dict[Alloca, set[Value]] = {}
     aligns = [_alignment_if_private(call, argument.index, extent, known, cx) for call in calls]
     if not all(aligns):
         return
@@ -123,11 +117,8 @@ def _only_borrows(call: Call, index: int, harmless: set[Argument], cx: Context) 
 def _rewrite_callee(old: Argument, fields: Fields, returned: Type) -> None:
     """It gets a slot for each field, which `sroa` then removes."""
     function = old.function
-    new = replace_parameter(function, old.index, [type for _, type in fields], returned)
-    function.attributes = with_fields_passed(function.attributes)
+    new = take_fields(old, [type for _, type in fields], returned)
     function.result_attributes = NO_ATTRIBUTES
-    for argument in function.arguments:
-        argument.attributes = argument.attributes.without("returned")
     builder = Builder(function.entry.first_non_phi)
     unused: list[Value] = []
     written: list[tuple[Type, Alloca]] = []
@@ -157,7 +148,6 @@ def _rewrite_call(call: Call, index: int, fields: Fields, align: int) -> None:
     has_result = call.type is not VOID
     pass_fields(call, index, list(fields), align)
     call.flags, call.result_attributes = 0, NO_ATTRIBUTES
-    call.argument_attributes = [attributes.without("returned") for attributes in call.argument_attributes]
     for kind in list(call.attached):  # they may describe the old result, or the memory that it touched
         del call.metadata[kind]
     builder = Builder(following, call)

@@ -51,6 +51,8 @@ def resolve_indirect_calls(function: Function, cx: Context) -> None:
         callees = _callees(call, cx)
         if not 0 < len(callees) <= _MOST_CALLEES:
             cx.missed(call, "unknown-callee")
+        elif function.subprogram and not call.location and any(callee.subprogram for callee in callees):
+            cx.missed(call, "no-debug-location")  # LLVM demands one of a direct call
         elif cx.attempt(call, "known-callees", ", ".join([callee.ref for callee in callees])):
             plans.append((call, callees))
     for call, callees in reversed(plans):

@@ -26,6 +26,7 @@ from lodestore.ir import (
     Block,
     Builder,
     Call,
+    DominatorTree,
     Function,
     Instruction,
     Module,
@@ -69,7 +70,15 @@ def version_address_spaces(module: Module, cx: Context) -> None:
 
 
 def _can_copy(inst: Instruction) -> bool:
+    if isinstance(inst, Call) and not inst.accesses and inst.effects & fx.SYNCHRONIZES:
+        return False  # not every front end marks its barriers convergent
     return not inst.effects & fx.CONVERGENT and not isinstance(inst, Alloca)
+
+
+def _always_runs(block: Block, loop: Loop, dominators: DominatorTree) -> bool:
+    if any(inst.effects & fx.MAY_LEAVE and not inst.accesses for inst in loop.instructions()):
+        return False
+    return all(dominators.dominates(block, end) for end in [*loop.latches, *loop.exiting])
 
 
 class _Versioning:
@@ -176,6 +185,9 @@ class _Versioning:
                 dominators.is_reachable(source) for block in loop.blocks for source in block.predecessors
             ):
                 break
+            # With no `freeze`, only an access shows that the test is not poison.
+            if self._cx.module.typed_pointers and not _always_runs(block, loop, dominators):
+                break
             found, loop = loop, loop.parent
         return found
 
@@ -210,8 +222,8 @@ class _Versioning:
             gate.name = "otherwise"
         versions.append((gate, blocks))
         self._roots.clear()
-        entering = [self._restrict(version[1], root, space) for version, space in zip(versions, order, strict=True)]
         twins = Twins(self._spaces, self._cx.dominators(self._function), self._target, tested=True)
+        entering = [self._restrict(each[1], root, space, twins) for each, space in zip(versions, order, strict=True)]
         narrow = [[twins.of(use.value, space) for use in uses] for uses, space in zip(entering, order, strict=True)]
         for position, space in enumerate(order):
             builder = Builder(versions[position][0].terminator)
@@ -222,16 +234,20 @@ class _Versioning:
         self._answers.clear()
         self._roots.clear()
 
-    def _restrict(self, blocks: list[Block], root: Value, space: int) -> list[Use]:
-        """Note that the addresses in `blocks` that come from `root` are in `space`. Returns where they come in."""
+    def _restrict(self, blocks: list[Block], root: Value, space: int, twins: Twins) -> list[Use]:
+        """Note that the addresses in `blocks` that come from `root` are in `space`.
+
+        Returns where they come in, to be cast to `space` and back. If that could show, it moves the accesses instead.
+        """
         inside = set(blocks)
-        pending = [
-            access.address
+        accesses = [
+            access
             for block in blocks
             for inst in block.instructions()
             for access in inst.accesses
             if access.space == self._target.flat_space and self._root(access.pointer) is root
         ]
+        pending = [access.address for access in accesses]
         entering: list[Use] = []
         seen: set[Value] = set()
         while pending:
@@ -243,7 +259,20 @@ class _Versioning:
                 seen.add(value)
                 self._spaces.restrict(value, space)
                 pending += [Use(value, i) for i, source in enumerate(value.operands) if source in rebuilt_from(value)]
-        return entering
+        if all(self._spaces.survives_cast(use.value, space) for use in entering) or all(
+            use.user in seen or self._is_movable_address(use, space) for value in seen for use in value.uses
+        ):
+            return entering
+        for access in accesses:
+            if can_move(access, space, self._target):
+                self._unused.append(access.pointer)
+                access.set_address(twins.of(access.pointer, space))
+        return []
+
+    def _is_movable_address(self, use: Use, space: int) -> bool:
+        return any(
+            each.address.index == use.index and can_move(each, space, self._target) for each in use.user.accesses
+        )
 
     def _is_in(self, pointer: Value, space: int) -> Value:
         """Whether `pointer` is in `space`: the phis and selects that chose it, over truth values."""

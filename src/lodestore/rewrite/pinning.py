@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable
 
-from lodestore.ir import Builder, Cast, GetElementPtr, Instruction, Use, Value
+from lodestore.ir import Builder, Cast, GetElementPtr, Instruction, Use, Value, flags
 
 
 def _is_step(inst: Instruction) -> bool:
@@ -14,21 +14,24 @@ def _is_step(inst: Instruction) -> bool:
 def addressing_uses(pointer: Value, applies: Callable[[Use], bool]) -> list[Use]:
     """The uses in the part that `applies` describes which can lead to an access through `pointer`.
 
-    Addresses computed from `pointer` outside that part are in the same space, so their uses count too.
+    Addresses computed from `pointer` outside that part are in the same space, so their uses count too. Those
+    that may have left the object would not come back from a cast with the same bits, so only their accesses do.
     """
     found: list[Use] = []
-    pending = [pointer]
+    pending = [(pointer, True)]
     seen = {pointer}
     while pending:
-        for use in pending.pop().uses:
+        value, is_inside = pending.pop()
+        for use in value.uses:
             user = use.user
             if applies(use):
                 addresses = [access.address.index for access in user.accesses]
-                if _is_step(user) or user.opcode in ("phi", "select", "ptrtoint") or use.index in addresses:
+                leads_on = _is_step(user) or user.opcode in ("phi", "select", "ptrtoint")
+                if use.index in addresses or (is_inside and leads_on):
                     found.append(use)
             elif _is_step(user) and user not in seen:
                 seen.add(user)
-                pending.append(user)
+                pending.append((user, is_inside and (isinstance(user, Cast) or bool(user.flags & flags.INBOUNDS))))
     return found
 
 

@@ -3,12 +3,16 @@
 from __future__ import annotations
 
 from math import gcd
+from typing import Final
 
 from lodestore.analysis.call_graph import CallGraph
 from lodestore.analysis.readers import is_followed
 from lodestore.ir import Argument, Attributes, Builder, Call, Function, Type, Value
 from lodestore.ir.attributes import NO_ATTRIBUTES
 from lodestore.targets import Target
+
+# These restrict a parameter's position or the function's result.
+_TIED_TO_SIGNATURE: Final = ("sret", "returned")
 
 
 def can_change_parameters(function: Function, graph: CallGraph, target: Target) -> bool:
@@ -18,7 +22,7 @@ def can_change_parameters(function: Function, graph: CallGraph, target: Target) 
     for call in calls:
         if not is_followed(call) or call.tail == "musttail" or call.function.attributes.has("optnone"):
             return False
-    if function.attributes.has("optnone") or function.attributes.has("allocsize"):
+    if any(function.attributes.has(name) for name in ("optnone", "allocsize", "allockind")):
         return False
     return not any(call.tail == "musttail" for call in function.instructions(Call))
 
@@ -51,14 +55,30 @@ def replace_argument(call: Call, index: int, values: list[Value], attributes: At
     call.set_callee(callee)
 
 
+def take_fields(old: Argument, types: list[Type], result: Type | None = None) -> list[Argument]:
+    """`replace_parameter`, for the fields of what `old` points to."""
+    function = old.function
+    new = replace_parameter(function, old.index, types, result)
+    function.attributes = _with_fields_passed(function.attributes)
+    for argument in function.arguments:
+        argument.attributes = argument.attributes.without(*_TIED_TO_SIGNATURE)
+    return new
+
+
 def pass_fields(call: Call, index: int, fields: list[tuple[int, Type]], align: int) -> None:
     """Pass what a pointer argument holds at these offsets, in its place."""
     builder, pointer = Builder(call), call.operands[index]
     loads: list[Value] = [builder.load(t, builder.add_bytes(pointer, at), gcd(align, at)) for at, t in fields]
-    replace_argument(call, index, loads, NO_ATTRIBUTES)
-    call.attributes = with_fields_passed(call.attributes)
+    pass_values(call, index, loads)
 
 
-def with_fields_passed(attributes: Attributes) -> Attributes:
+def pass_values(call: Call, index: int, values: list[Value]) -> None:
+    """Make a call agree with `take_fields`."""
+    replace_argument(call, index, values, NO_ATTRIBUTES)
+    call.attributes = _with_fields_passed(call.attributes)
+    call.argument_attributes = [attributes.without(*_TIED_TO_SIGNATURE) for attributes in call.argument_attributes]
+
+
+def _with_fields_passed(attributes: Attributes) -> Attributes:
     """What was reached through a loaded pointer is now argument memory, of which less may have been allowed."""
     return attributes.without("memory") if "argmem" in (attributes.argument("memory") or "") else attributes

@@ -75,6 +75,8 @@ class NVPTX(Target):
         return "llvm.nvvm.isspacep." + names[0] if names else ""
 
     def is_library_function(self, function: Function) -> bool:
+        if function.ref.endswith("_impl"):  # CUDA's built-ins that convert, return or copy through pointers
+            return False
         return function.ref in _SYSTEM_CALLS or function.ref.startswith(("@__nv_", "@__nvvm_reflect"))
 
     def address_operands(self, call: Call) -> list[int]:
@@ -104,14 +106,18 @@ class NVPTX(Target):
         return 64
 
 
-def annotated_kernels(module: Module) -> list[str]:
+def annotated_kernels(module: Module) -> set[str]:
     """The functions that `!nvvm.annotations` calls kernels, as Numba and older clangs mark them."""
     metadata = module.metadata
-    kernels: list[str] = []
+    known = metadata.derived.get("nvvm.annotations")
+    if isinstance(known, set):
+        return known
+    kernels: set[str] = set()
     for node in metadata.named.get("nvvm.annotations", []):
         operands = metadata.operands(node)
         for key, value in zip(operands[1::2], operands[2::2], strict=False):
             if key == '!"kernel"' and value.endswith(" 1") and "@" in operands[0]:
                 name = operands[0].partition("@")[2]
-                kernels.append("@" + (name if name.isdigit() else quote(unquote(name))))
+                kernels.add("@" + (name if name.isdigit() else quote(unquote(name))))
+    metadata.derived["nvvm.annotations"] = kernels
     return kernels

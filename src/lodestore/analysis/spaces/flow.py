@@ -71,18 +71,21 @@ _REGIONS_PER_STEP: Final = 4
 
 
 class Flow:
-    """With `host_spaces` (see `Transfer`) it follows calls; without, it knows of one function alone."""
+    """With `host_spaces` (see `Transfer`) it follows calls; without, it knows of one function alone.
 
-    def __init__(self, root: Function, target: Target, host_spaces: int = 0) -> None:
-        self._root = root
+    `roots` are the functions that are entered from outside: one kernel, or any number of others.
+    """
+
+    def __init__(self, roots: list[Function], target: Target, host_spaces: int = 0) -> None:
+        self._roots = dict.fromkeys(roots)
         self._target = target
-        self._layout = root.module.layout
+        self._layout = roots[0].module.layout
         self._follows_calls = bool(host_spaces)
         self._pending: deque[Instruction] = deque()
         self._waiting: set[Instruction] = set()
         self._budget = 0
         self.memory = Memory(target, self._wake)
-        self.transfer = Transfer(root.module, target, self.memory, host_spaces)
+        self.transfer = Transfer(roots[0].module, target, self.memory, host_spaces)
         self.origins: dict[Value, list[Origin]] = {}
         #: The functions reached, each with the calls that reach it.
         self.callers: dict[Function, dict[Call, None]] = {}
@@ -92,12 +95,13 @@ class Flow:
 
     def solve(self) -> bool:
         """False if it took too long, and nothing found so far may be used."""
-        is_kernel = self._target.is_kernel(self._root)
-        if not is_kernel or not self._follows_calls:
-            self.memory.spoil()
-        for argument in self._root.arguments:
-            self._update(argument, self._launched(argument) if is_kernel else self._given(argument))
-        self._enter(self._root)
+        for root in self._roots:
+            is_kernel = self._target.is_kernel(root)
+            if not is_kernel or not self._follows_calls:
+                self.memory.spoil()
+            for argument in root.arguments:
+                self._update(argument, self._launched(argument) if is_kernel else self._given(argument))
+            self._enter(root)
         while self._pending and self._budget > self.memory.work // _REGIONS_PER_STEP:
             self._budget -= 1
             inst = self._pending.popleft()
@@ -288,7 +292,7 @@ class Flow:
         function = inst.function
         if inst.value is None:
             return
-        if function is self._root:
+        if function in self._roots:
             self.memory.escape(self.origin_of(inst.value))
         old = self._returned.get(function)
         merged = self.parts_of(inst.value) if old is None else _joined(old, self.parts_of(inst.value))

@@ -20,6 +20,9 @@ _HANDOVER_SIZE: Final = 256
 # All entry points together may visit each instruction of the module this many times, or this many in all.
 _VISITS_PER_INSTRUCTION: Final = 8
 _FREE_VISITS: Final = 200_000
+# Likewise for those that are no kernels, to be followed one by one.
+_SHARED_VISITS_PER_INSTRUCTION: Final = 3
+_FREE_SHARED_VISITS: Final = 5_000
 _KIND_BITS: Final = 8
 
 
@@ -157,7 +160,7 @@ def _hand_over(call: Call, flow: Flow, flat: int, handover: Handover) -> None:
 
 def infer_in_function(function: Function, target: Target) -> SpaceMap:
     found = SpaceMap(target)
-    flow = Flow(function, target)
+    flow = Flow([function], target)
     if flow.solve():
         found.record(flow)
     return found
@@ -176,7 +179,7 @@ class ModuleInference:
         self._host_spaces = space_bit(target.global_space)
         #: How many instructions have been followed so far.
         self.spent = 0
-        self._known: dict[Function, tuple[list[tuple[Function, int]], SpaceMap | None]] = {}
+        self._known: dict[tuple[Function, ...], tuple[list[tuple[Function, int]], SpaceMap | None]] = {}
 
     def infer(self, graph: CallGraph) -> SpaceMap:
         target = self._target
@@ -194,44 +197,55 @@ class ModuleInference:
         calls = graph.calls_to(function)
         return graph.is_exposed(function) or self._target.is_kernel(function) or not all(map(is_followed, calls))
 
+    def _entry_groups(self, graph: CallGraph, sizes: dict[Function, int]) -> list[list[Function]]:
+        """Each kernel, then each other entry point; but those all together if they share much code."""
+        entries = [function for function in graph.functions if self._is_entry(function, graph)]
+        kernels = [[entry] for entry in entries if self._target.is_kernel(entry)]
+        others = [entry for entry in entries if not self._target.is_kernel(entry)]
+        visits = _FREE_SHARED_VISITS + _SHARED_VISITS_PER_INSTRUCTION * sum(sizes.values())
+        for entry in others:
+            visits -= sum([sizes[function] for function in graph.reachable_from([entry])])
+            if visits < 0:
+                return [*kernels, others]
+        return kernels + [[entry] for entry in others]
+
     def _merged(self, graph: CallGraph) -> SpaceMap:
         found = SpaceMap(self._target)
         sizes = {function: len(function.instructions()) for function in graph.functions}
         visits = _FREE_VISITS + _VISITS_PER_INSTRUCTION * sum(sizes.values())
-        abandoned: dict[Function, None] = {}
-        entries = [function for function in graph.functions if self._is_entry(function, graph)]
-        for entry in sorted(entries, key=self._target.is_kernel, reverse=True):
-            reached = graph.reachable_from([entry])
+        abandoned: list[Function] = []
+        for entries in self._entry_groups(graph, sizes):
+            reached = graph.reachable_from(entries) if visits >= 0 else []
             visits -= sum(sizes[function] for function in reached)
-            answers = self._follow(entry, reached) if visits >= 0 else None
+            answers = self._follow(entries, reached) if visits >= 0 else None
             if answers is None:
-                abandoned.update(dict.fromkeys(reached))
+                abandoned += entries
                 found.leaked_spaces = -1
             else:
                 found.merge(answers)
-        for function in abandoned:
+        for function in graph.reachable_from(abandoned):
             found.forget(function)
         if graph.functions:
             found.leaked_spaces |= self._spaces_in_initializers(graph.functions[0])
         return found
 
-    def _follow(self, entry: Function, reached: list[Function]) -> SpaceMap | None:
+    def _follow(self, entries: list[Function], reached: list[Function]) -> SpaceMap | None:
         versions = [(function, function.version) for function in reached]
-        known = self._known.get(entry)
+        known = self._known.get(tuple(entries))
         if known is not None and known[0] == versions:
             return known[1]
-        flow = Flow(entry, self._target, self._host_spaces)
+        flow = Flow(entries, self._target, self._host_spaces)
         answers: SpaceMap | None = None
         self.spent += sum([len(function.instructions()) for function in reached])
         if flow.solve():
             answers = SpaceMap(self._target)
             answers.record(flow)
-        self._known[entry] = (versions, answers)
+        self._known[tuple(entries)] = (versions, answers)
         return answers
 
     def _spaces_in_initializers(self, any_function: Function) -> int:
         """Of the addresses that the host, or a pointer into global memory, finds there from the start."""
-        flow = Flow(any_function, self._target, self._host_spaces)
+        flow = Flow([any_function], self._target, self._host_spaces)
         for variable in self._module.variables:
             initializer = variable.initializer
             if initializer is not None and _is_reachable_from_host(variable):

@@ -61,7 +61,7 @@ class Memory:
         self._regions = [_Region(UNKNOWN, False, True), _Region(HOST_WORD, True, False)]
         self._global = space_bit(target.global_space)
         self._constant = space_bit(target.constant_space) if target.host_fills_constants else 0
-        self._is_spoiled = False
+        self._names_escaped = False
         #: The spaces of the addresses that were stored in global memory or given to other code.
         self.leaked_spaces = 0
         #: How many regions have been gone through, in the origins that were read and written.
@@ -70,15 +70,18 @@ class Memory:
     def new_region(self, anywhere: Origin = NOTHING, is_named: bool = False, is_read_only: bool = False) -> int:
         """`is_named` says that other code can reach it without being given its address."""
         self._regions.append(_Region(anywhere, is_named, is_read_only))
-        if is_named and self._is_spoiled:
+        if is_named and self._names_escaped:
             self._escape_regions([len(self._regions) - 1])
         return len(self._regions) - 1
 
     def spoil(self) -> None:
         """Allow for code that we cannot see, which may store any pointer wherever it can reach."""
-        if not self._is_spoiled:
-            self._is_spoiled = True
-            self._fill(self._regions[HOST], UNKNOWN)
+        self._fill(self._regions[HOST], UNKNOWN)
+        self._escape_names()
+
+    def _escape_names(self) -> None:
+        if not self._names_escaped:
+            self._names_escaped = True
             self._escape_regions([number for number, region in enumerate(self._regions) if region.is_named])
 
     def escape(self, origin: Origin) -> None:
@@ -129,6 +132,8 @@ class Memory:
 
     def write(self, pointer: Origin, offset: int, size: int | None, origin: Origin) -> None:
         for number, place in pointer.places.items():
+            if number == OUTSIDE and pointer.spaces != self._global:
+                self._escape_names()  # assembly, or a call that writes nothing, may have found a variable by name
             if number <= HOST:
                 self._publish(origin)
             elif not self._regions[number].is_read_only:

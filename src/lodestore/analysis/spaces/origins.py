@@ -145,6 +145,13 @@ def added(left: Origin, right: Origin) -> Origin:
     return Origin(kinds | STRAY, merged.spaces, merged.places)
 
 
+def nudged(origin: Origin) -> Origin:
+    """An integer that is rounded, or moved a little. Where it was zero, it is still no address."""
+    if not origin.places or not origin.kinds & NULL:
+        return added(origin, PLAIN)
+    return added(Origin(origin.kinds & ~NULL, origin.spaces, origin.places), PLAIN).including(NULL)
+
+
 def subtracted(left: Origin, right: Origin) -> Origin:
     """A difference. That of two addresses in one object says nothing of where the object is."""
     if not right.places:

@@ -28,6 +28,7 @@ from lodestore.analysis.spaces.origins import (
     join,
     mangled,
     moved,
+    nudged,
     space_bit,
     subtracted,
 )
@@ -57,6 +58,8 @@ _MAX_LEAVES: Final = 32
 # Aligning to at most this many bytes keeps an address in its space.
 _MAX_ALIGNMENT: Final = 1 << 16
 _MAX_CONSTANT_DEPTH: Final = 32
+_TERM_DEPTH: Final = 4
+_TERM_STEPS: Final = ("add", "sub", "xor", "sext", "zext")
 
 
 class Transfer:
@@ -146,30 +149,43 @@ class Transfer:
             origin = mangled(origin)
         if opcode == "inttoptr":
             return self.to_pointer(origin, type)
-        if opcode in ("ptrtoint", "ptrtoaddr") and origin.kinds & NULL and origin.places and origin is not UNKNOWN:
-            # No address can be reached from null, so it need not count as a number.
+        if opcode in ("ptrtoint", "ptrtoaddr") and origin.kinds & NULL and self._is_global(origin):
+            # A number that is an address is a global one, so null plus a number need not count apart.
             return Origin(origin.kinds & ~NULL | STRAY, origin.spaces, origin.places)
         return origin if opcode in ("ptrtoint", "ptrtoaddr", "bitcast") else mangled(origin)
 
+    def _is_global(self, origin: Origin) -> bool:
+        return origin.spaces == self.global_pointer.spaces
+
     def arithmetic(self, opcode: str, bits: int, operands: list[Value], left: Origin, right: Origin) -> Origin:
         """A binary operation with flags `bits`, on word-sized integers."""
+        other = operands[1]
+        is_small = isinstance(other, ConstInt) and other.value <= _MAX_ALIGNMENT
+        if opcode in ("add", "sub", "or", "xor") and is_small:
+            return nudged(left)
+        if opcode == "add" and isinstance(other, ConstInt) and -_MAX_ALIGNMENT <= other.signed < 0:
+            return nudged(left)
         if opcode == "add" or (opcode == "or" and bits & flags.DISJOINT):
             return added(left, right)
         if opcode == "sub":
             return subtracted(left, right)
-        if opcode == "and" and _is_alignment_mask(operands[1]):
-            return added(left, right)
+        if opcode == "and" and _is_alignment_mask(other):
+            return self._rounded(operands[0], left, other, right)
         if opcode == "and" and _is_alignment_mask(operands[0]):
-            return added(right, left)
-        other = operands[1]
-        if isinstance(other, ConstInt) and other.value <= _MAX_ALIGNMENT:
-            if opcode in ("and", "urem"):
-                return PLAIN
-            if opcode in ("or", "xor"):
-                return added(left, right)
+            return self._rounded(other, right, operands[0], left)
+        if opcode in ("and", "urem") and is_small:
+            return PLAIN
         if opcode == "urem" and _is_widened(other) and not right.places:
             return PLAIN
         return mangled(join(left, right))
+
+    def _rounded(self, value: Value, origin: Origin, mask: Value, of_mask: Origin) -> Origin:
+        if isinstance(mask, ConstInt):
+            return nudged(origin)
+        rounded = added(origin, of_mask)
+        if not rounded.places or self._is_global(rounded) or _rounds_up(value, mask):
+            return rounded
+        return rounded.including(NULL)  # `-n` may be zero, as in a choice made with masks
 
     def offset(self, gep: Value, base: Origin) -> Origin:
         """What a getelementptr gives."""
@@ -315,6 +331,19 @@ def _is_alignment_mask(mask: Value) -> bool:
         return isinstance(mask.left, ConstInt) and mask.left.is_zero
     size = mask.left
     return _is_step(mask, "xor", -1) and (_is_widened(size) or _is_step(size, "add", -1) or _is_step(size, "sub", 1))
+
+
+def _rounds_up(value: Value, mask: Value) -> bool:
+    """Whether `value` is a sum with what `mask` is made from, as in `(p + n - 1) & -n`."""
+    return not _terms(value).isdisjoint(_terms(mask))
+
+
+def _terms(value: Value) -> set[Value]:
+    found = {value}
+    for _ in range(_TERM_DEPTH):
+        steps = [each for each in found if isinstance(each, (Binary, Cast))]
+        found.update([v for each in steps if each.opcode in _TERM_STEPS for v in each.operands])
+    return {each for each in found if not isinstance(each, Constant)}
 
 
 def _is_step(value: Value, opcode: str, constant: int) -> bool:
