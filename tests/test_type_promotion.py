@@ -33,6 +33,7 @@ def test_file_tests_are_promoted_and_right_on_all_inputs(stem, name):
     assert check(cases.exhaustive(name, text + narrow.DRIVER), PASSES).failure is None
 
 
+@pytest.mark.patches
 @pytest.mark.parametrize(("target", "first_seed"), [("arm", 0), ("mips", 25)])
 def test_trees_are_right_on_all_inputs_even_where_promotion_does_not_pay(target, first_seed, monkeypatch):
     monkeypatch.setattr(type_promotion, "_LEAST_GAIN", -1e9)

@@ -61,7 +61,7 @@ def _find(loop: Loop, function: Function, cx: Context) -> list[_Forwarding]:
         if parts is None or not parts[1].terms:
             continue
         store = stores.get(address + parts[1])
-        if parts is None or store is None or store.type is not load.type or parts[0].base is None:
+        if store is None or store.type is not load.type or parts[0].base is None:
             continue
         is_certain = all(dominators.dominates(load.inst.block, block) for block in loop.exiting)
         if is_certain and dominators.is_available(load.inst, store.inst):
