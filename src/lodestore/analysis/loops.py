@@ -1,10 +1,13 @@
-"""Natural loops. A cycle with several entries is no loop here; `LoopForest.is_reducible` tells."""
+"""Natural loops. A cycle with several entries, or nested too deep, is no loop here; `LoopForest.is_reducible` tells."""
 
 from __future__ import annotations
 
 from typing import Final
 
 from lodestore.ir import Block, DominatorTree, Instruction, Value
+
+# A block is listed in every loop around it, so work grows with the square of the depth.
+_DEEPEST: Final = 32
 
 
 class Loop:
@@ -110,12 +113,23 @@ class LoopForest:
         for block in dominators.order:
             loop = self._innermost.get(block)
             if loop is not None and loop.header is block:
-                self.loops.append(loop)
-                (self.outermost if loop.parent is None else loop.parent.children).append(loop)
-                loop.depth = 1 if loop.parent is None else loop.parent.depth + 1
+                self._place(loop)
+            if loop is not None and loop.depth > _DEEPEST:
+                assert loop.parent is not None
+                loop = self._innermost[block] = loop.parent
             while loop is not None:
                 loop.add(block)
                 loop = loop.parent
+
+    def _place(self, loop: Loop) -> None:
+        parent = loop.parent
+        loop.depth = 1 if parent is None else parent.depth + 1
+        if parent is not None and loop.depth > _DEEPEST:
+            self.is_reducible = False
+            loop.parent = parent.parent if parent.depth > _DEEPEST else parent
+        else:
+            self.loops.append(loop)
+            (self.outermost if parent is None else parent.children).append(loop)
 
     def _discover(self, loop: Loop, dominators: DominatorTree) -> None:
         self._innermost[loop.header] = loop

@@ -22,7 +22,11 @@ _ROUNDS: Final = 3
 
 @function_pass("promote-scalars", "Keep accumulators in registers, and hoist loads out of loops.")
 def promote_scalars(function: Function, cx: Context) -> None:
-    if len(function.blocks) == 1 or not cx.loops(function).is_reducible:
+    if len(function.blocks) == 1:
+        return
+    if not cx.loops(function).is_reducible:
+        for loop in cx.loops(function).outermost:
+            cx.missed(loop.header.terminator, "tangled-loops")
         return
     for number in range(_ROUNDS):
         if not promote_cells(function, cx.loops(function).outermost, cx, Vouched(), explain=number == 0):

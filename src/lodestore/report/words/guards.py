@@ -68,6 +68,10 @@ describe_pass(
     on_loops=True,
     done={"kept-in-register": "kept in a register while the loop runs", "hoisted-load": "loaded once, before the loop"},
     left={
+        "tangled-loops": Left(
+            "the function jumps into the middle of a loop, or nests loops more than 32 deep",
+            "move that part to a function of its own",
+        ),
         "may-not-return": Left(
             "a call in the loop may throw or never return, and memory must be up to date by then",
             "keep the value in a local variable, and store it after the loop",
