@@ -108,9 +108,9 @@ class Audit:
             self._check(claims)
             target = edge and blocks[edge.target]
             for loop, count in counts.items():
-                if not loop.contains(target):
+                if target is None or not loop.contains(target):
                     self._check(count)
-            loop = self.loops.loop_of(target)
+            loop = target and self.loops.loop_of(target)
             if loop is not None and loop.header is target:
                 self.counters[loop] = self.counters[loop] + 1 if loop.contains(block) else 0
             return edge

@@ -109,6 +109,9 @@ describe_pass(
     left={
         "unknown-callee": Left(
             "it may reach any function, or too many", "use a switch, a template or a constant table of functions"
-        )
+        ),
+        "no-debug-location": Left(
+            "it has no source line, which LLVM demands of a direct call", "compile without debug information"
+        ),
     },
 )
