@@ -73,10 +73,6 @@ class CallGraph:
         """Every definition, after its callees except around a cycle."""
         return self.reachable_from(self.functions)
 
-    def is_recursive(self, function: Function) -> bool:
-        """Whether direct calls lead from it back to itself."""
-        return function in self.reachable_from(self.callees(function))
-
 
 def globals_in(constants: Iterable[Constant]) -> list[GlobalValue]:
     """The globals that the constants are or contain."""

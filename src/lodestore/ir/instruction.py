@@ -203,11 +203,6 @@ class Instruction(Value):
             self.parent.unlink(self)
         other.block.insert(self, other)
 
-    def move_after(self, other: Instruction) -> None:
-        if self.parent is not None:
-            self.parent.unlink(self)
-        other.block.insert(self, other.next)
-
     def erase(self) -> None:
         """Delete this instruction, which nothing else may still use."""
         if self.use_count and any(user is not self for user in self.users):

@@ -53,7 +53,6 @@ class DataLayout:
         self.stack_space = 0
         self.program_space = 0
         self.globals_space = 0
-        self.native_widths: list[int] = []
         #: Spaces whose pointers must not be turned into integers and back.
         self.non_integral: set[int] = set()
         self._pointers: dict[int, tuple[int, int, int]] = {}
@@ -87,15 +86,13 @@ class DataLayout:
             self._alignments[letter][int(head)] = max(int(rest[0]) // 8, 1)
         elif letter == "a":
             self._aggregate_align = max(int(rest[0]) // 8, 1)
-        elif letter == "n":
-            self.native_widths = [int(width) for width in [head, *rest]]
         elif letter == "A":
             self.stack_space = int(head)
         elif letter == "P":
             self.program_space = int(head)
         elif letter == "G":
             self.globals_space = int(head)
-        elif letter not in "SsmFv":
+        elif letter not in "SsmnFv":
             raise ValueError
 
     def pointer_bits(self, space: int = 0) -> int:
