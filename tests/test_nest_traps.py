@@ -1,10 +1,13 @@
 """Nests on which `jam-loops` has gone wrong, or easily could."""
 
 import ctypes
+import re
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
 
+from lodestore.analysis.nests import plan
 from lodestore.targets import find_target
 from tests.support import jit, optimized, run_tool
 
@@ -21,10 +24,10 @@ int f(double *restrict A, double *restrict B, double *restrict out, int *restric
 """
 
 
-def compiled(body):
+def compiled(body, *extra):
     """Not by -O1, which drops the stated sizes."""
     flags = ["-O1", "-Xclang", "-disable-llvm-passes", "-Xclang", "-disable-lifetime-markers"]
-    flags += ["-fno-math-errno", "-ffp-contract=off", "-S", "-emit-llvm"]
+    flags += ["-fno-math-errno", "-ffp-contract=off", "-S", "-emit-llvm", *extra]
     raw = run_tool("clang-22", *flags, "-xc", "-", "-o", "-", stdin=PRELUDE + body + " return 0; }")
     passes = "function(sroa,lower-expect,early-cse,simplifycfg,loop(loop-rotate),simplifycfg),function-attrs"
     return run_tool("opt-22", "-S", f"-passes={passes}", stdin=raw)
@@ -37,10 +40,14 @@ def run(text, n):
     return function(*[array.ctypes.data for array in arrays], n), [array.tobytes() for array in arrays]
 
 
-def outcome(body):
+def outcome(body, *flags, writable=False):
     """What became of the outermost loop. The results must not change."""
-    before = compiled(body)
+    before = compiled(body, *flags)
+    if writable:
+        before = re.sub(r'.*"dereferenceable".*', r"\g<0>, !lodestore.writable !{}", before)
     after, report = optimized(before, "jam-loops", X86)
+    # Without the option, LLVM drops invalid debug information instead of failing.
+    run_tool("opt-22", "-passes=verify", "-disable-auto-upgrade-debug-info", "-disable-output", stdin=after)
     for n in (3, 13, 37):
         assert run(after, n) == run(before, n)
     return next(remark.reason for remark in report.applied or report.missed)
@@ -89,4 +96,47 @@ def test_an_offset_loaded_in_the_inner_loop():
     ],
 )
 def test_iterations_past_an_exit_do_no_harm(iteration, expected):
-    assert outcome(f"SIZES for (long j = 0; j < n; j++) {{ {iteration} }}") == expected
+    assert outcome(f"SIZES for (long j = 0; j < n; j++) {{ {iteration} }}", writable=True) == expected
+
+
+@pytest.mark.parametrize("store", ["out[j] = s;", "if (s < 0) out[j] = s;"])
+def test_no_store_is_undone_in_memory_that_may_be_read_only(store):
+    body = f"SIZES for (long j = 0; j < n; j++) {{ COLUMN {store} FAIL_IF(s > 20) B[j] = s; }}"
+    assert outcome(body) == "store-before-exit"
+    assert outcome(body, writable=True) == "lanes"
+
+
+@pytest.mark.parametrize("flags", [["-g"], ["-g", "-Xclang", "-fexperimental-assignment-tracking=forced"]])
+@pytest.mark.parametrize(
+    ("body", "way"),
+    [
+        ("for (long j = 0; j < n; j++) { COLUMN if (s > 6) ints[j] = 1; out[j] = cbrt(s); }", "lanes"),
+        ("for (long j = 0; j < 32; j++) { COLUMN ints[j] = quotient(s, ints[j]); }", "lanes"),
+        ("double t = 0; for (long j = 0; j < n; j++) { COLUMN t = t / 2 + s; } *out = t;", "lanes"),
+        ("SIZES for (long j = 0; j < n; j++) { COLUMN out[j] = s; FAIL_IF(s > 20) B[j] = s; }", "lanes"),
+        (
+            """for (long i = 0; i < n; i++) {
+            double s = 0; for (long k = 0; k < i; k++) s += A[i * 64 + k] * out[k];
+            out[i] -= s; }""",
+            "rows",
+        ),
+        (
+            """n &= 63; for (long i = 0; i < n; i++) for (long j = 0; j < n; j++) {
+            double s = 0; for (long k = 0; k < n; k++) s += A[i * 64 + k] * B[k * 64 + j];
+            out[i * 64 + j] = s; }""",
+            "tile",
+        ),
+    ],
+)
+def test_debug_information(body, way, flags):
+    assert outcome(body, *flags, writable=True) == way
+
+
+@pytest.mark.patches
+def test_a_stencil_whose_guard_can_never_pass(monkeypatch):
+    before = compiled("for (long j = 0; j < 1000; j++) out[j] = A[j] + A[j + 1] + B[(int)(n + j)];")
+    before = re.sub(r".*load double.*", r"\g<0>, !alias.scope !900", before)
+    before += '!900 = !{!901}\n!901 = distinct !{!901, !902}\n!902 = distinct !{!902, !"lodestore.guard"}\n'
+    assert optimized(before, "jam-loops", X86)[1].applied
+    monkeypatch.setattr(plan, "Tests", lambda guard: SimpleNamespace(is_feasible=False))
+    assert optimized(before, "jam-loops", X86)[0] == before

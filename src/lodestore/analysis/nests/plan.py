@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Final
 from lodestore.analysis.addresses import library_function
 from lodestore.analysis.guards import Tests
 from lodestore.analysis.guards.facts import Needs
-from lodestore.analysis.guards.hints import is_unlikely, stated_extent
+from lodestore.analysis.guards.hints import is_stated_writable, is_unlikely, stated_extent
 from lodestore.analysis.loops import Loop
 from lodestore.analysis.nests.body import Refusal, Step
 from lodestore.analysis.nests.dependence import Schedule, check_order
@@ -351,9 +351,12 @@ def _check_exits(nest: Nest, undone: list[Instruction], function: Function, cx: 
     dominators = cx.dominators(function)
     for inst in nest.accesses:
         address = nest.addresses.get(inst)
-        extent = None if address is None or address.base is None else stated_extent(address.base, nest.loop, dominators)
-        if address is None or extent is None:
+        base = None if address is None else address.base
+        extent = None if base is None else stated_extent(base, nest.loop, dominators)
+        if address is None or base is None or extent is None:
             raise Refusal("unknown-extent", inst)
+        if inst in undone and not is_stated_writable(base, nest.loop, dominators):
+            raise Refusal("store-before-exit", inst, "what lies past the exit may be read-only or another thread's")
         # What a store may overwrite is read whether or not the store is reached.
         block = nest.loop.header if inst in undone else inst.block
         room = nest.guard.projection.recurrences.exact(extent, True) - (nest.accesses[inst].size or 0)
