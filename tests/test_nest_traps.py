@@ -140,3 +140,20 @@ def test_a_stencil_whose_guard_can_never_pass(monkeypatch):
     assert optimized(before, "jam-loops", X86)[1].applied
     monkeypatch.setattr(plan, "Tests", lambda guard: SimpleNamespace(is_feasible=False))
     assert optimized(before, "jam-loops", X86)[0] == before
+
+
+HALVING = "for (double c = 1.0 / (1 - j); c > 1e-9; c /= 2) u = u / 3 + 1;"
+
+
+@pytest.mark.parametrize(
+    ("loops", "expected"),
+    [
+        (f"{HALVING} COLUMN u += s;", "early-exit"),
+        ("if (A[j] != *A) for (double c = *B; c >= 0; c /= 2) u = u / 3 + 1; COLUMN u += s;", "early-exit"),
+        (HALVING, "rows"),
+    ],
+)
+def test_a_loop_that_would_never_end_past_an_exit(loops, expected):
+    """The first iteration leaves, and the second would hang."""
+    body = f"SIZES for (long j = 0; j < n; j++) {{ double u = 1; {loops} FAIL_IF(u > 1) out[j] = u; }}"
+    assert outcome(body, writable=True) == expected

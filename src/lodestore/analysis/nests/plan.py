@@ -219,6 +219,7 @@ class Plan:
         else:
             needs = self._check_tile(lanes, function, cx)
         _check_exits(nest, self.undone, function, cx)
+        _check_loops_end(nest, rows)
         for expr, premises in [*needs, *nest.guard.needs]:
             if not all(map(nest.is_testable, [expr, *premises])):
                 raise Refusal("not-countable")
@@ -325,6 +326,19 @@ def _check_promises(nest: Nest) -> None:
             gap = recurrences.of(test.left) - recurrences.of(test.right)
             if any(leaf.loop is nest.loop for leaf in gap.leaves):
                 raise Refusal("unknown-extent", irregular[0])
+
+
+def _check_loops_end(nest: Nest, rows: Rows | None) -> None:
+    """An inner loop without a trip count may never end in an iteration that the program would not have reached."""
+    body = nest.body
+    loops = [step for step in body.order[1:] if step.loop is not None]
+    varying = nest.varying if rows is None else rows.varying
+    for step in loops if nest.exits else []:
+        # A row finishes a ragged loop alone, and after the last loop it meets all its exits before the next row does.
+        if step in nest.lasts or (rows is not None and step is loops[-1] and step in rows.ragged):
+            continue
+        if step.repeats in varying or any(path in varying for path in body.controls(step)):
+            raise Refusal("early-exit", step.latch.terminator, "a later iteration could hang where the program leaves")
 
 
 def _check_exits(nest: Nest, undone: list[Instruction], function: Function, cx: Context) -> None:

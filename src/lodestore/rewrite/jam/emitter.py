@@ -373,7 +373,9 @@ class _Emitter:
         assert step.repeats is not None
         own = nest.step_for(step.loop)
         last = nest.lasts.get(own)
-        if last is not None and (state.width == 1 or own.repeats in nest.varying):
+        if last is None:
+            return state.turn(step.repeats, row)
+        if state.width == 1 or own.repeats in nest.varying:
             return state.builder.compare("ne", counter, state.expand(last, I64, row))
         condition = state.get(step.repeats.condition, row)
         return condition if step.repeats.taken else state.builder.binary("xor", condition, TRUE)
