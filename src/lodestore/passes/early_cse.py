@@ -21,6 +21,7 @@ from lodestore.ir import (
     Block,
     Builder,
     Call,
+    FloatType,
     Function,
     GlobalVariable,
     Instruction,
@@ -283,6 +284,8 @@ class _Walk:
             return False
         # Poison in one lane would have spoilt all of a wider value that was loaded.
         if source.reads and isinstance(want, VectorType):
+            return False
+        if source.reads and isinstance(have.scalar, FloatType) and not self._cx.target.keeps_float_bits:
             return False
         return is_plain_bytes(have, layout) and is_plain_bytes(want, layout)
 

@@ -173,7 +173,7 @@ class _Slots:
 
     def _carve(self, uses: SlotUses) -> None:
         slot, cx = uses.slot, self._cx
-        carving = Carving(uses, cx.layout)
+        carving = Carving(uses, cx.layout, cx.target.keeps_float_bits)
         obstacle = carving.obstacle
         self._obstacles.pop(slot, None)
         if obstacle is not None:

@@ -20,6 +20,7 @@ from lodestore.ir import (
     Builder,
     Call,
     DataLayout,
+    FloatType,
     Instruction,
     Type,
     Value,
@@ -103,12 +104,20 @@ def _common_type(types: list[Type], size: int) -> Type | None:
     return types[0] if types and all(type is types[0] for type in types) else int_type(8 * size)
 
 
+def _without_floats(cell: Cell) -> Cell:
+    scalar = cell.type.scalar
+    if not isinstance(scalar, FloatType):
+        return cell
+    return Cell(cell.start, cell.end, cell.type.with_scalar(int_type(scalar.bits)), cell.lane)
+
+
 class Carving:
     """A plan. It is worth applying if it has `cells`; `obstacle` is an access that keeps bytes in memory."""
 
-    def __init__(self, uses: SlotUses, layout: DataLayout) -> None:
+    def __init__(self, uses: SlotUses, layout: DataLayout, keeps_float_bits: bool) -> None:
         self._slot = uses.slot
         self._layout = layout
+        self._keeps_float_bits = keeps_float_bits
         self.cells: list[Cell] = []
         self.obstacle: Access | None = None
         #: Whether the obstacle moves more parts than are worth keeping in registers.
@@ -187,9 +196,9 @@ class Carving:
         edges = self._bulk_edges
         inner = edges[bisect_right(edges, start) : bisect_left(edges, end)]
         cuts = sorted({*inner, *[span.start for span in run], *[span.end for span in run]})
-        if any(isinstance(type, VectorType) for type in types):
-            return self._vector_cell(run, types, cuts)
-        return self._scalar_cells(run, cuts)
+        has_vectors = any(isinstance(type, VectorType) for type in types)
+        cells = self._vector_cell(run, types, cuts) if has_vectors else self._scalar_cells(run, cuts)
+        return cells if cells is None or self._keeps_float_bits else [_without_floats(cell) for cell in cells]
 
     def _vector_cell(self, run: list[_Span], types: list[Type], cuts: list[int]) -> list[Cell] | None:
         start, end = cuts[0], cuts[-1]

@@ -59,6 +59,11 @@ class Target:
     def has_feature(self, feature: str) -> bool:
         return feature in self._enabled
 
+    @property
+    def keeps_float_bits(self) -> bool:
+        """Whether a float goes through a register unchanged. On the x87, loading a signalling NaN quiets it."""
+        return self.triple.partition("-")[0] not in ("i386", "i486", "i586", "i686", "i786", "x86")
+
     def space_name(self, space: int) -> str:
         """What a user of this target calls the space."""
         names = {
