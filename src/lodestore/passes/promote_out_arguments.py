@@ -3,6 +3,7 @@
 The callee must do nothing with the pointer but load and store at fixed offsets. Every call must pass a stack slot of
 the caller's own, whose address is kept nowhere and is in no other operand of the call. Nothing else can then reach
 the slot during the call, so the callee may as well work on a copy, which is stored back afterwards.
+That store is made even where the callee made none, so the slot loses its lifetime markers.
 """
 
 from __future__ import annotations
@@ -65,6 +66,7 @@ def _consider(argument: Argument, calls: list[Call], known: dict[Alloca, set[Val
     elif cx.attempt(calls[0], "returned-fields", f"{function.ref} only uses {len(fields)} fields"):
         _rewrite_callee(argument, fields, returned)
         for call, align in zip(calls, aligns, strict=True):
+            _keep_alive(call.operands[argument.index], known, cx)
             _rewrite_call(call, argument.index, fields, align)
 
 
@@ -92,6 +94,8 @@ def _all_pointers_into(slot: Alloca, cx: Context) -> set[Value]:
                 if user not in derived:
                     derived.add(user)
                     pending.append(user)
+            elif user.marker is not None and Addresses(cx.layout).of(use.value).anchor.base is not slot:
+                return set()  # it may be another slot's marker too, and so has to stay
             elif isinstance(user, Call) and not user.accesses:
                 if not _only_borrows(user, use.index, harmless, cx):
                     return set()
@@ -112,6 +116,13 @@ def _only_borrows(call: Call, index: int, harmless: set[Argument], cx: Context) 
             harmless.add(parameter)
             return True
     return not may_capture(call, index)
+
+
+def _keep_alive(pointer: Value, known: dict[Alloca, set[Value]], cx: Context) -> None:
+    slot = Addresses(cx.layout).of(pointer).anchor.base
+    assert isinstance(slot, Alloca)
+    for marker in [user for each in known[slot] for user in each.users if user.marker is not None]:
+        marker.erase()
 
 
 def _rewrite_callee(old: Argument, fields: Fields, returned: Type) -> None:
