@@ -4,6 +4,7 @@
     ranges.of(value, at).smin >= 0
 
 A range holds wherever the value is not poison, so it rests on the wrap flags and `range` marks that are there now.
+Each use of `undef` may see another number, so a select's test says nothing of an integer computed from one.
 Cycles start empty and grow until nothing changes; by induction over a run, no value then lies outside its range.
 """
 
@@ -28,6 +29,7 @@ from lodestore.ir import (
     IntType,
     Phi,
     Select,
+    Undef,
     Value,
     inverse_predicate,
     swapped_predicate,
@@ -118,6 +120,7 @@ class Ranges:
         self._dominators = dominators
         self.conditions: Final = Conditions(dominators)
         self._known: dict[Value, Range | None] = {} if proved is None else dict(proved.items())
+        self._unsteady: set[Value] | None = None
 
     def of(self, value: Value, at: Instruction | Block | None = None) -> Range:
         return self.given(value, self.conditions.at(at))
@@ -167,6 +170,8 @@ class Ranges:
             return [_Input(one, self.conditions.on_edge(block, value.block)) for one, block in edges]
         if isinstance(value, Select):
             known = self.conditions.at(value)
+            if self._is_unsteady(value.condition):
+                return [_Input(value.if_true, known), _Input(value.if_false, known)]
             return [
                 _Input(value.if_true, implied_by(value.condition, True, known)),
                 _Input(value.if_false, implied_by(value.condition, False, known)),
@@ -177,6 +182,11 @@ class Ranges:
         elif isinstance(value, (Binary, Compare)) or value.opcode in _RESIZES:
             operands = value.operands if isinstance(value.operands[0].type, IntType) else []
         return [_Input(operand, self.conditions.at(value)) for operand in operands]
+
+    def _is_unsteady(self, value: Value) -> bool:
+        if self._unsteady is None:
+            self._unsteady = _computed_from_undef(self._dominators.order)
+        return value in self._unsteady
 
     def _solve(self, root: Value) -> None:
         known = self._known
@@ -262,6 +272,22 @@ class Ranges:
         else:
             result = intervals.wrapping(first.bits, (max(first.smin, 0), max(first.smax, -first.smin)))
         return stated_range(value, first.bits).intersection(result)
+
+
+def _computed_from_undef(blocks: list[Block]) -> set[Value]:
+    pending: list[Instruction] = []
+    for block in blocks:
+        for inst in block.instructions():
+            for operand in inst.operands if isinstance(inst.type, IntType) else []:
+                if isinstance(operand, Undef) and not operand.is_poison:
+                    pending.append(inst)
+    found: set[Value] = set()
+    while pending:
+        inst = pending.pop()
+        if inst not in found and isinstance(inst.type, IntType) and inst.opcode != "freeze":
+            found.add(inst)
+            pending.extend(inst.users)
+    return found
 
 
 def _bits(value: Value) -> int:
