@@ -21,6 +21,8 @@ from lodestore.ir import Block
 
 _LONGEST_PROOF: Final = 4
 _STEPS_PER_PROOF: Final = 60
+# A step that makes many long remainders, as in a deep nest, counts for several.
+_TERMS_PER_STEP: Final = 12
 # A proof may need others, to simplify what it meets.
 _DEEPEST_LEMMA: Final = 4
 _MOST_FACTS: Final = 40
@@ -162,6 +164,7 @@ class Facts:
                 if other * factor > 0:
                     common = gcd(other, factor)
                     remainders.append((goal * (abs(other) // common)).plus(fact, -(abs(factor) // common)))
+        self._steps -= len(remainders) * len(goal.terms) // _TERMS_PER_STEP
         if any(self.bounds(remainder)[0] >= 0 for remainder in remainders):
             return True
         if any(self._prove(remainder, depth - 1) for remainder in dict.fromkeys(remainders)):

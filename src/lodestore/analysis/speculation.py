@@ -5,6 +5,8 @@ from __future__ import annotations
 from typing import Final
 
 from lodestore.ir import (
+    FALSE,
+    Argument,
     Binary,
     Call,
     Cast,
@@ -12,8 +14,10 @@ from lodestore.ir import (
     ConstInt,
     ExtractValue,
     GetElementPtr,
+    GlobalValue,
     InsertValue,
     Instruction,
+    IntType,
     Select,
     Value,
 )
@@ -48,6 +52,31 @@ def arithmetic_behind(value: Value) -> list[Instruction]:
     return found
 
 
-def rests_on_flags(value: Value) -> bool:
-    """Whether arithmetic can make `value` poison, which is allowed wherever nothing uses it."""
-    return any(inst.flags & POISON_FLAGS for inst in arithmetic_behind(value))
+def makes_poison(inst: Instruction) -> bool:
+    """Whether an instruction that can be speculated may give poison for proper operands, even without its flags."""
+    if inst.opcode in ("shl", "lshr", "ashr"):
+        amount, type = inst.operands[1], inst.type
+        return not isinstance(amount, ConstInt) or not isinstance(type, IntType) or amount.value >= type.bits
+    if isinstance(inst, Call):
+        return inst.result_has("range") or (inst.intrinsic == "llvm.abs" and inst.operands[1] is not FALSE)
+    return inst.opcode in ("fptosi", "fptoui")
+
+
+def is_defined(value: Value) -> bool:
+    """Whether `value` is plainly neither poison nor `undef`."""
+    if isinstance(value, Argument):
+        return value.attributes.has("noundef")
+    return isinstance(value, (ConstInt, GlobalValue)) or (isinstance(value, Call) and value.result_has("noundef"))
+
+
+def may_be_poison(value: Value) -> bool:
+    """That is allowed wherever nothing uses it."""
+    behind = arithmetic_behind(value)
+    if any(inst.flags & POISON_FLAGS or makes_poison(inst) for inst in behind):
+        return True
+    sources = [value, *[operand for inst in behind for operand in inst.operands]]
+    return not all(each in behind or is_defined(each) or _is_promised(each) for each in sources)
+
+
+def _is_promised(value: Value) -> bool:
+    return isinstance(value, Instruction) and (value.opcode == "freeze" or "noundef" in value.attached)

@@ -36,6 +36,8 @@ from lodestore.rewrite.versions import (
 _LARGEST_NEST: Final = 1500
 _DEEPEST_NEST: Final = 12
 _MOST_NESTS: Final = 48
+#: For deriving bounds in one nest, in the units of `Projection.allowance`.
+_NEST_ALLOWANCE: Final = 60_000
 
 
 @function_pass("version-loops", "Guard a faster copy of a loop nest: no overlap, no wraparound, unit strides.")
@@ -45,7 +47,7 @@ def version_loops(function: Function, cx: Context) -> None:
     forest = cx.loops(function)
     weights = Weights(function, cx)
     has_new_arrays = any(map(is_meminfo, function.instructions(Call)))  # apart from the others at no cost
-    plans = [plan for nest in forest.outermost for plan in _choose(function, nest, weights, has_new_arrays, cx)]
+    plans = [plan for nest in forest.outermost for plan in _Search(function, weights, has_new_arrays, cx).of(nest)]
     for plan in plans[_MOST_NESTS:]:
         cx.missed(plan.loop.header.terminator, "out-of-budget")
     plans = [plan for plan in plans[:_MOST_NESTS] if cx.attempt(plan.loop.header.terminator, *_summary(plan))]
@@ -59,7 +61,8 @@ def version_loops(function: Function, cx: Context) -> None:
             mapping = add_fallback(gate, [entry, *plan.loop.blocks], holder)
             mark_fallbacks(plan.loop.nest, mapping)
         holder.replace_with(holder.operands[0])
-        add_scopes(plan.arrays.all, entry.terminator)
+        if plan.has_scopes:
+            add_scopes(plan.arrays.all, entry.terminator)
     for plan in plans:
         _specialize(plan)
     if plans:
@@ -77,32 +80,52 @@ def _promote(plans: list[Plan], function: Function, cx: Context) -> None:
     promote_cells(function, nests, cx, vouched, explain=False)
 
 
-def _choose(function: Function, loop: Loop, weights: Weights, has_new_arrays: bool, cx: Context) -> list[Plan]:
-    """One guard before `loop`, or guards before loops inside it: whichever gains more."""
-    place, instructions = loop.header.terminator, loop.instructions()
-    if is_fallback(loop) or loop.depth > _DEEPEST_NEST or any(map(is_guarded, instructions)):
-        return []
-    plan: Plan | None = None
-    if len(instructions) > _LARGEST_NEST:
-        cx.missed(place, "out-of-budget")
-    elif has_new_arrays or may_gain_by_guard(function, loop, instructions, cx):
-        blocker = obstacle_to_guarding(loop)
-        if blocker is not None:
-            cx.missed(place, "cannot-copy", blocker)
-        else:
-            plan = Plan(function, cx, loop, weights)
-            if plan.obstacle is None and plan.profit:
-                return [plan]
-    inner = [found for child in loop.children for found in _choose(function, child, weights, has_new_arrays, cx)]
-    if plan is None:
+class _Search:
+    """The search for guards in one nest."""
+
+    def __init__(self, function: Function, weights: Weights, has_new_arrays: bool, cx: Context) -> None:
+        self._function = function
+        self._weights = weights
+        self._has_new_arrays = has_new_arrays
+        self._cx = cx
+        self._allowance = _NEST_ALLOWANCE
+
+    def of(self, loop: Loop) -> list[Plan]:
+        """One guard before `loop`, or guards before loops inside it: whichever gains more."""
+        cx, place, instructions = self._cx, loop.header.terminator, loop.instructions()
+        if is_fallback(loop) or loop.depth > _DEEPEST_NEST or any(map(is_guarded, instructions)):
+            return []
+        plan: Plan | None = None
+        if len(instructions) > _LARGEST_NEST:
+            cx.missed(place, "out-of-budget")
+        elif self._has_new_arrays or may_gain_by_guard(self._function, loop, instructions, cx):
+            blocker = obstacle_to_guarding(loop)
+            if blocker is not None:
+                cx.missed(place, "cannot-copy", blocker)
+            else:
+                plan = self._plan(loop)
+                if plan is not None and plan.obstacle is None and plan.profit:
+                    return [plan]
+        inner = [found for child in loop.children for found in self.of(child)]
+        if plan is None:
+            return inner
+        if plan.profit and plan.profit * 5 >= sum(each.profit for each in inner) * 4:
+            return [plan]
+        if not inner and plan.has_gain:
+            cx.missed(place, "guard-costs-more")
+        elif not inner and plan.obstacle is not None:
+            cx.missed(place, "unbounded-index", plan.obstacle)
         return inner
-    if plan.profit and plan.profit * 5 >= sum(each.profit for each in inner) * 4:
-        return [plan]
-    if not inner and plan.has_gain:
-        cx.missed(place, "guard-costs-more")
-    elif not inner and plan.obstacle is not None:
-        cx.missed(place, "unbounded-index", plan.obstacle)
-    return inner
+
+    def _plan(self, loop: Loop) -> Plan | None:
+        """It may use half of what is left, so that the loops further in have their turn."""
+        granted = self._allowance // 2
+        plan = Plan(self._function, self._cx, loop, self._weights, granted)
+        projection = plan.guard.projection
+        self._allowance -= granted - max(projection.allowance, 0)
+        if projection.is_exhausted:
+            self._cx.missed(loop.header.terminator, "out-of-budget")
+        return plan if plan.profit or not projection.is_exhausted else None
 
 
 def _summary(plan: Plan) -> tuple[str, str]:

@@ -6,16 +6,12 @@ from lodestore.analysis.expressions import Atom, Expr
 from lodestore.analysis.guards import Span, Tests
 from lodestore.analysis.guards.projection import LaunchSize
 from lodestore.analysis.guards.region import Region
-from lodestore.analysis.speculation import arithmetic_behind
+from lodestore.analysis.speculation import arithmetic_behind, is_defined
 from lodestore.ir import (
     I32,
     I64,
     TRUE,
-    Argument,
     Builder,
-    Call,
-    ConstInt,
-    GlobalValue,
     Instruction,
     IntType,
     Value,
@@ -59,21 +55,15 @@ class Inputs(Expander):
 
     def address(self, pointer: Value, type: IntType) -> Value:
         address = self._place.cast("ptrtoint", self.available(pointer), type)
-        return address if _is_defined(pointer) else self._steady(address)
+        return address if is_defined(pointer) else self._steady(address)
 
     def _steady(self, value: Value) -> Value:
-        if _is_defined(value):
+        if is_defined(value):
             return value
         if value not in self._steadied:
             has_freeze = not self._place.module.typed_pointers
             self._steadied[value] = self._place.unary("freeze", value) if has_freeze else without_flags(value)
         return self._steadied[value]
-
-
-def _is_defined(value: Value) -> bool:
-    if isinstance(value, Argument):
-        return value.attributes.has("noundef")
-    return isinstance(value, (ConstInt, GlobalValue)) or (isinstance(value, Call) and value.result_has("noundef"))
 
 
 def without_flags(value: Value) -> Value:

@@ -10,8 +10,9 @@ from lodestore.analysis.expressions import QUOTIENT, Expr
 from lodestore.analysis.guards.guard import Guard
 from lodestore.analysis.guards.region import Region
 from lodestore.analysis.loops import Loop
-from lodestore.analysis.recurrences import find_recurrences
-from lodestore.ir import Function, Store
+from lodestore.analysis.recurrences import Recurrences, find_recurrences
+from lodestore.analysis.speculation import may_be_poison
+from lodestore.ir import Function, Store, phis_of
 from lodestore.ir import effects as fx
 
 if TYPE_CHECKING:
@@ -33,6 +34,8 @@ def find_crossing(function: Function, loop: Loop, final: Expr, cx: Context) -> C
     """In an innermost loop whose last iteration is `final`."""
     region = Region(function, cx, loop)
     recurrences = cx.analysis(function, find_recurrences)
+    if _has_doubtful_step(loop, final, recurrences):
+        return None
     alias = AliasAnalysis(function, cx.target, cx.dominators(function), loop)
     writers = [inst for inst in region.instructions if inst.effects & fx.WRITES]
     for cell in invariant_cells(loop, region, function, cx):
@@ -56,6 +59,18 @@ def find_crossing(function: Function, loop: Loop, final: Expr, cx: Context) -> C
             size = Expr({(): abs(step)})
             return Crossing(cell, store, recurrences.table.operation(QUOTIENT, [meeting * size, size], 64, False))
     return None
+
+
+def _has_doubtful_step(loop: Loop, final: Expr, recurrences: Recurrences) -> bool:
+    """A loop may end before it uses a poison step. Frozen, that could make `final` too great."""
+    for phi in phis_of(loop.header):
+        parts = recurrences.of(phi).split(loop) if recurrences.bits(phi) else None
+        for leaf in [] if parts is None else parts[1].leaves:
+            value = leaf.value
+            is_narrow = value is not None and leaf.high - leaf.low + 1 < 1 << recurrences.bits(value)
+            if value is not None and is_narrow and leaf in final.leaves and may_be_poison(value):
+                return True
+    return False
 
 
 def _is_within(function: Function, loop: Loop, iteration: Expr, final: Expr, cx: Context) -> bool:

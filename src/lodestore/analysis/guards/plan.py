@@ -51,10 +51,12 @@ _LEAST_SHARE: Final = 25
 class Plan:
     """Making one changes nothing."""
 
-    def __init__(self, function: Function, cx: Context, loop: Loop, weights: Weights) -> None:
+    def __init__(self, function: Function, cx: Context, loop: Loop, weights: Weights, allowance: int) -> None:
+        """`allowance` limits the work of deriving bounds."""
         self.loop: Final = loop
         self._loops = loop.nest
         self.guard: Final = Guard(function, cx, loop)
+        self.guard.projection.allowance = allowance
         self.decisions: Final = Decisions()
         self.strides: Final[dict[Value, Value]] = {}
         self.vouched: Final = Vouched()
@@ -78,8 +80,13 @@ class Plan:
         self._guess_strides(accesses)
         self._alias = AliasAnalysis(function, cx.target, cx.dominators(function), loop)
         self.arrays: Final = Arrays(self.guard, self._alias, accesses)
-        # Without a declaration, scopes would also speak of other runs of the loop.
-        if loop.parent is None or not function.module.typed_pointers:
+        # Without a declaration, scopes would also speak of other runs of the loop: in a loop around it, or around
+        # a call that is inlined later.
+        is_declared = not function.module.typed_pointers
+        is_launched = cx.target.is_kernel(function) and not (cx.target.can_call_kernels() and function.use_count)
+        #: Whether alias scopes may say which arrays are apart. If not, only `vouched` does.
+        self.has_scopes: Final = is_declared or is_launched
+        if is_declared or loop.parent is None:
             self._separate(accesses)
         self.tests: Final = Tests(self.guard)
         cost = 2 * self.tests.cost * weights.of_entry(loop)  # twice, for the room that the copy takes
@@ -169,7 +176,8 @@ class Plan:
                     self._save(user, _UNIT_STRIDE)
 
     def _separate(self, accesses: list[Access]) -> None:
-        self.arrays.note_fresh()
+        if self.has_scopes:
+            self.arrays.note_fresh()
         open_loops: list[tuple[Loop, list[Access]]] = []
         for loop in self._loops:
             region = self.guard.region if loop is self.loop else Region(self._function, self._cx, loop)
@@ -177,7 +185,7 @@ class Plan:
                 open_loops.append((loop, [access for access in accesses if loop.contains(access.inst.block)]))
                 for cell in invariant_cells(loop, region, self._function, self._cx):
                     self._free(cell, open_loops[-1][1])
-        if self._cx.target.vector_bits and not self._cx.target.is_gpu:
+        if self.has_scopes and self._cx.target.vector_bits and not self._cx.target.is_gpu:
             freed: dict[Instruction, None] = {}
             for loop, inside in open_loops:
                 # LLVM tests a single loop itself, so that is worth doing only along with something else.
@@ -218,6 +226,8 @@ class Plan:
                 array = arrays.of(other)
                 if arrays.can_separate(home, array):
                     pairs[home, array] = None
+                    if not self.has_scopes:
+                        rows.append((access, other))
                 elif self.guard.keeps_apart(access, other, needs):
                     rows.append((access, other))
                 else:
@@ -234,7 +244,7 @@ class Plan:
         for one, array in pairs:
             arrays.separate(one, array)
         self.guard.needs.update(needs)
-        self.promotes |= bool(needs)
+        self.promotes |= bool(needs) or not self.has_scopes
         self.vouched.apart.update([(cell.loop.header, fixed.inst, other.inst) for fixed, other in rows])
         for inst in members:
             self._save(inst, _KEPT_ACCESS if cell.writes or self._cx.target.is_gpu else _FREED_ACCESS)

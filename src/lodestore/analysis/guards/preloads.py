@@ -8,7 +8,7 @@ from lodestore.analysis.guards.decisions import Decisions
 from lodestore.analysis.guards.projection import Projection
 from lodestore.analysis.loops import Loop
 from lodestore.analysis.ranges import Ranges
-from lodestore.analysis.speculation import LONGEST_SLICE, can_speculate
+from lodestore.analysis.speculation import LONGEST_SLICE, can_speculate, makes_poison
 from lodestore.ir import Instruction, IntType, Value
 from lodestore.ir.flags import INBOUNDS, NSW, NUSW, NUW, POISON_FLAGS
 
@@ -41,7 +41,7 @@ def is_known_early(pointer: Value, loop: Loop, projection: Projection, decisions
         is_wide = all(recurrences.bits(each) == width for each in (inst, *inst.operands))
         is_modular = is_modular and inst.opcode in _MODULAR and (is_wide or inst.opcode == "getelementptr")
         harmless = NSW | NUW | NUSW | INBOUNDS if is_modular else NSW if is_wide and width == 64 else 0
-        if inst.flags & POISON_FLAGS & ~harmless:
+        if inst.flags & POISON_FLAGS & ~harmless or makes_poison(inst):
             return False
         if loop.defines(inst) and not is_modular and (inst in decided or _is_narrowed(inst, loop, recurrences.ranges)):
             return False

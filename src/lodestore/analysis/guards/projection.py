@@ -33,6 +33,7 @@ if TYPE_CHECKING:
     from lodestore.engine.context import Context
 
 _STEPS: Final = 6000
+_ALLOWANCE: Final = 120_000
 _MOST_CASES: Final = 24
 _MOST_CONDITIONS: Final = 24
 _DEEPEST: Final = 24
@@ -57,6 +58,8 @@ class Projection:
         self.settled: Final[dict[Value, Value]] = {}
         #: Likewise for minima and maxima.
         self.chosen: Final[dict[Atom, Value]] = {}
+        #: The work that may still be done: a step counts for its terms and for the facts that it looks through.
+        self.allowance = _ALLOWANCE
         self._forest = cx.loops(function)
         self._nothing = Scope([])
         self._scopes: dict[Condition, Scope] = {}
@@ -67,6 +70,11 @@ class Projection:
         # How many facts are known before the region starts.
         self._given = _STEPS
         self._given = len(self.scope(region.blocks[0]).facts)
+
+    @property
+    def is_exhausted(self) -> bool:
+        """Whether the budget is spent, so that no more bounds are found."""
+        return self._steps <= 0 or self.allowance <= 0
 
     @property
     def given(self) -> list[Expr]:
@@ -213,9 +221,10 @@ class Projection:
         self._depth += 1
         found: dict[Expr, None] = {}
         pending = [(expr, scope)]
-        while pending and self._steps > 0 and len(found) + len(pending) <= _MOST_CASES:
+        while pending and not self.is_exhausted and len(found) + len(pending) <= _MOST_CASES:
             self._steps -= 1
             expr, scope = pending[-1]
+            self.allowance -= len(expr.terms) + len(scope.facts)
             variable = self.region.last_variable(expr)
             cases = [] if variable is None else self._without(variable, expr, scope, needs)
             if cases is None:

@@ -8,7 +8,8 @@ from typing import Final
 from lodestore.analysis.expressions import SYMBOL, Atom, Expr, Monomial
 from lodestore.analysis.guards.facts import Need
 from lodestore.analysis.guards.guard import Guard, Span, is_never_negative, outermost
-from lodestore.analysis.speculation import rests_on_flags
+from lodestore.analysis.guards.projection import LaunchSize
+from lodestore.analysis.speculation import may_be_poison
 
 # Two results below 2**62 can be subtracted, and two such differences added, in 64 bits.
 _ROOM: Final = 1 << 62
@@ -36,6 +37,8 @@ class Tests:
             self._narrow_by(fact)
         self._given = self.ranges.copy()
         self._confirm(trusted)
+        # A loop may be left before its bound or its step is used, and these may then be poison.
+        self._confirm([leaf for need, _ in guard.needs for leaf in need.leaves], only_frozen=True)
         pending = [need for need in guard.needs if need[1] or not self._narrow_by(need[0])]
         for pair in guard.disjoint:
             for span in pair:
@@ -65,15 +68,17 @@ class Tests:
         if bits < 64:
             pending.extend([(low - high + ((1 << (bits - 1)) - 1), ()) for low in lows for high in highs])
 
-    def _confirm(self, atoms: Iterable[Atom]) -> None:
-        """Test the ranges that may rest on a branch which the guard comes before, or on a flag which may be false."""
+    def _confirm(self, atoms: Iterable[Atom], only_frozen: bool = False) -> None:
+        """Test the ranges that may rest on a branch which the guard comes before, or that frozen poison may leave."""
         region, recurrences = self.guard.region, self.guard.projection.recurrences
         for atom in atoms:
             value = atom.value
             if value is None or atom.kind != SYMBOL or region.is_launch_size(value):
                 continue
+            if isinstance(value, LaunchSize) or region.launch_size_of(value):
+                continue  # the hardware keeps these in range
             is_narrow = atom.high - atom.low + 1 < 1 << recurrences.bits(value)
-            if is_narrow and (region.contains(value) or rests_on_flags(value)):
+            if is_narrow and ((region.contains(value) and not only_frozen) or may_be_poison(value)):
                 self.ranges.setdefault(atom, (atom.low, atom.high))
 
     def _narrow_by(self, expr: Expr) -> bool:
