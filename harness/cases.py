@@ -137,7 +137,8 @@ def generated(seed: int, target: str | None = None, clang: str | None = None) ->
 
 def _for_spir(seed: int, clang: str | None) -> Case:
     candidates = (generated(seed + (attempt << 32), "amdgpu", clang) for attempt in count())
-    case = next(one for one in candidates if not re.search("expandload|compressstore", one.text))  # only in space 0
+    # These intrinsics exist only for space 0, and SPIR has no pointers to functions.
+    case = next(one for one in candidates if not re.search(r"expandload|compressstore|ptr @g\d", one.text))
     judge = _all(_valid, lambda output: case.judge(spir.to_amdgpu(output)))
     return Case(f"{case.name.split()[0]} {seed}", spir.from_amdgpu(case.text), judge)
 

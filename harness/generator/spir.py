@@ -15,7 +15,6 @@ _WORDS = {
 _SPACE = re.compile(r"\bptr\b(?: addrspace\((\d)\))?|(?: addrspace\((\d)\))?\*| addrspace\((\d)\)(?= global| constant)")
 # The suffixes of an intrinsic: `.p0`, `.p0i8`, `.v4p0`.
 _IN_A_NAME = re.compile(r"(?<=\.p)\d|(?<=\.v4p)\d")
-_CHOSEN_CALL = re.compile(r"  (%\w+) = select i1 \S+, ptr (@g\d+), ptr @g\d+\n(.*)\1\(")
 
 
 def _renumbered(text: str, numbers: dict[int, int]) -> str:
@@ -27,7 +26,6 @@ def _renumbered(text: str, numbers: dict[int, int]) -> str:
 
 
 def from_amdgpu(text: str) -> str:
-    text = _CHOSEN_CALL.sub(r"\3\2(", text)  # SPIR has no pointers to functions
     for old, new in _WORDS.items():
         text = text.replace(old, new)
     return _renumbered(text.replace(", addrspace(5)", ""), _TO_SPIR)

@@ -32,10 +32,10 @@ def _find_clang(path: str) -> str:
 
 def _target_flags(language: str, target: str | None, cpu: str) -> list[str]:
     if language == "cuda":
-        return ["--cuda-device-only", f"--cuda-gpu-arch={cpu or TARGETS['nvptx'][0].default_cpu}"]
+        return ["--cuda-device-only", f"--cuda-gpu-arch={cpu or TARGETS['nvptx'][0]().cpu}"]
     if language == "hip":
-        return ["--cuda-device-only", f"--offload-arch={cpu or TARGETS['amdgpu'][0].default_cpu}"]
-    flags = [] if target is None else [f"--target={TARGETS[target][0].default_triple}"]
+        return ["--cuda-device-only", f"--offload-arch={cpu or TARGETS['amdgpu'][0]().cpu}"]
+    flags = [] if target is None else [f"--target={TARGETS[target][0]().triple}"]
     is_x86 = target == "x86" or (target is None and os.uname().machine in ("x86_64", "amd64"))
     return flags + ([f"-march={cpu}" if is_x86 else f"-mcpu={cpu}"] if cpu else [])
 
