@@ -16,7 +16,7 @@ from benchmarks.cpu.compilers import CCompilers, NumbaCompilers
 from benchmarks.cpu.measure import TINY_BATCH, measure
 from benchmarks.cpu.results import Row, Table, plot
 from benchmarks.cpu.suite import SIZES
-from lodestore.numba import FallbackWarning
+from lodestore.numba import FallbackWarning, library
 
 SUITES = {
     "tuning": (tuning.KERNELS, NumbaCompilers),
@@ -76,7 +76,8 @@ def _run_suite(suite, options):
 def main(arguments=None):
     options = _parse(arguments)
     optimize = functools.partial(lodestore.optimize, passes=options.passes)
-    with mock.patch.object(lodestore, "optimize", optimize), warnings.catch_warnings():
+    passes = mock.patch.object(library, "NUMBA", options.passes or library.NUMBA)
+    with mock.patch.object(lodestore, "optimize", optimize), passes, warnings.catch_warnings():
         warnings.simplefilter("error", FallbackWarning)
         tables = [table for suite in options.suite for table in _run_suite(suite, options)]
     if options.plot:

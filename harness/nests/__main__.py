@@ -12,6 +12,7 @@ from unittest import mock
 
 import lodestore
 from harness.nests import c_nests, compare, programs
+from lodestore.numba import library
 
 _C_BATCH = 25
 
@@ -44,7 +45,8 @@ def main():
     optimize = functools.partial(lodestore.optimize, passes=options.passes, verify=True)
     totals = collections.Counter(failures=0)
     seeds = range(options.seed, options.seed + options.count)
-    with mock.patch.object(lodestore, "optimize", optimize):
+    passes = mock.patch.object(library, "NUMBA", options.passes or library.NUMBA)
+    with mock.patch.object(lodestore, "optimize", optimize), passes:
         for failures, counts in (_c_results if options.c else _numba_results)(seeds, options):
             totals.update(counts, failures=len(failures))
             for failure in failures:

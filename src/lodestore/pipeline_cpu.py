@@ -1,4 +1,4 @@
-"""The default pipeline for processors with vector units."""
+"""The default pipeline for processors with vector units, and Numba's longer one."""
 
 from __future__ import annotations
 
@@ -18,4 +18,13 @@ CPU: Final = [
     # These two help LLVM's vectorizer with the innermost loops that are left to it.
     "separate-rows",
     "blend-stores",
+]
+
+#: The first few are for idioms that C does not have, so large C files need not pay for them.
+NUMBA: Final = [
+    "sroa",
+    # An iterator over rows keeps its counter in memory, so LLVM could not rotate its loop.
+    *("simplify-cfg", "rotate-loops", "simplify-cfg"),
+    "version-array-expressions",
+    "default",
 ]

@@ -1,6 +1,5 @@
 """lodestore.numba takes what Numba takes, and the passes see the loops wherever they are."""
 
-import functools
 import inspect
 import math
 import pickle
@@ -41,7 +40,7 @@ def rewrite(monkeypatch):
     def install(old, new):
         parse = lodestore.parse
         monkeypatch.setattr(lodestore, "parse", lambda text: parse(text.replace(old, new)))
-        monkeypatch.setattr(lodestore, "optimize", functools.partial(lodestore.optimize, passes=[]))
+        monkeypatch.setattr("lodestore.numba.library.NUMBA", [])
 
     return install
 
@@ -234,7 +233,7 @@ def assert_one_warning_and_stock_results(match):
 
 
 def test_a_crashing_pass_falls_back(monkeypatch):
-    monkeypatch.setattr(lodestore, "optimize", lambda module, target: {}["no such key"])
+    monkeypatch.setattr(lodestore, "optimize", lambda module, passes, target: {}["no such key"])
     assert_one_warning_and_stock_results("no such key")
 
 

@@ -75,6 +75,7 @@ def _simplify(function: Any, machine: Any) -> None:
         # These resolve the status codes that inlined helpers return, after which reference counts can be pruned.
         passes.add_jump_threading_pass()
         passes.add_simplify_cfg_pass()
+        passes.add_instruction_combine_pass()  # threading leaves phis of one value, which hide a pair of counts
         if config.LLVM_REFPRUNE_PASS:
             passes.add_refprune_pass(codegen._parse_refprune_flags())
         passes.run(function, builder)

@@ -21,6 +21,7 @@ from lodestore.integration import Optimization, warn_once
 from lodestore.numba.cleanup import clean, has_loop
 from lodestore.numba.facts import stating_array_sizes
 from lodestore.pipeline import EXTENSIONS
+from lodestore.pipeline_cpu import NUMBA
 from lodestore.targets import find_target
 
 # Modules that only convert arguments or hand work to threads. A ufunc's has no name.
@@ -84,7 +85,7 @@ class Library(codegen.JITCodeLibrary):
         module = lodestore.parse(before)
         triple, cpu, features = self._codegen.magic_tuple()
         with stating_array_sizes(module):
-            report = lodestore.optimize(module, target=find_target(triple, cpu=cpu, features=features))
+            report = lodestore.optimize(module, passes=NUMBA, target=find_target(triple, cpu=cpu, features=features))
         after = str(module)
         if _lines(after) == _lines(before):
             after = before

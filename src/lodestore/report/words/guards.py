@@ -11,6 +11,13 @@ describe_pass(
 )
 
 describe_pass(
+    "version-array-expressions",
+    "got no copy for operands that are not broadcast",
+    on_loops=True,
+    done={"guarded": "given a faster copy for operands that are not broadcast and do not overlap the result"},
+)
+
+describe_pass(
     "version-loops",
     "got no overlap check",
     on_loops=True,

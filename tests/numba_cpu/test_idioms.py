@@ -1,0 +1,55 @@
+"""Array expressions and iterators over rows: they are rewritten, and no bit changes for any shape or overlap."""
+
+import itertools
+
+import pytest
+
+pytest.importorskip("numba")
+
+import numba
+import numpy as np
+
+import lodestore.numba
+
+
+def expression(A, B, out):
+    out[:, 1:] = 0.5 * (A[:, :-1] + B[:, 1:])
+
+
+def assignment(A, B, out):
+    out[1:, 1:] = A[:-1, :-1]
+
+
+def rows(A, B, out):
+    for i, row in enumerate(A[: len(out)]):
+        for j, value in enumerate(row[: B.shape[1]]):
+            out[i, 0] += value * B[0, j]
+
+
+def _outcome(function, shapes, starts):
+    arena = np.random.default_rng(0).random(1200)
+    arrays = [arena[start:][: n * m].reshape(n, m) for (n, m), start in zip(shapes, starts, strict=True)]
+    try:
+        function(*arrays)
+    except ValueError as error:
+        # Further lines name whichever file Numba lowered last.
+        return str(error).splitlines()[0], arena.tobytes()
+    return "returned", arena.tobytes()
+
+
+@pytest.mark.parametrize(
+    ("kernel", "passes"),
+    [
+        (expression, {"version-array-expressions", "version-loops"}),
+        (assignment, {"version-array-expressions", "version-loops"}),
+        (rows, {"rotate-loops", "jam-loops"}),
+    ],
+    ids=["expression", "assignment", "rows"],
+)
+def test_same_bits_with_broadcasting_and_overlap(kernel, passes):
+    ours, stock = lodestore.numba.njit(kernel), numba.njit(kernel)
+    shapes = [(1, 1), (1, 21), (2, 21), (19, 2), (19, 1), (19, 21), (3, 3)]
+    for case in itertools.product(itertools.product(shapes, repeat=3), [(0, 400, 800), (0, 400, 1), (22, 0, 0)]):
+        assert _outcome(ours, *case) == _outcome(stock, *case), case
+    (runs,) = lodestore.numba.optimizations(ours).values()
+    assert passes <= {remark.pass_name for remark in runs[0].report.applied}
