@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import gc
-import threading
+from _thread import allocate_lock  # `threading` is slow to import
 from typing import Final
 
 
@@ -11,7 +11,7 @@ class _Pause:
     """A context manager that may be entered from several threads. The last to leave restores the state."""
 
     def __init__(self) -> None:
-        self._lock = threading.Lock()
+        self._lock = allocate_lock()
         self._depth = 0
         self._was_enabled = False
 

@@ -4,6 +4,8 @@ import numpy as np
 import pytest
 
 import lodestore
+from lodestore.analysis.guards.region import Region
+from lodestore.targets import Target
 from tests.guards.test_aimed import PRELOAD, check, numbers
 from tests.support import optimized
 
@@ -216,3 +218,20 @@ done:
 }}"""
     reasons = check(text, "split-loops", [numbers(8), 0, 64], [numbers(8), 5, 1])
     assert ("split-at-store" in reasons) == is_split
+
+
+@pytest.mark.parametrize(("flags", "is_fixed"), [("", True), ("arcp", False), ("contract", False)])
+def test_a_guard_repeats_no_arithmetic_that_may_round_two_ways(flags, is_fixed):
+    module = lodestore.parse(f"""
+        define void @f(float %x, float %y, i1 %again) {{
+        entry:
+          br label %loop
+        loop:
+          %ratio = fdiv {flags} float %x, %y
+          br i1 %again, label %loop, label %done
+        done:
+          ret void
+        }}""")
+    function, cx = module.function("f"), lodestore.Context(module, Target())
+    (loop,) = cx.loops(function).loops
+    assert Region(function, cx, loop).is_fixed(loop.header.first) == is_fixed

@@ -8,7 +8,6 @@ from __future__ import annotations
 
 import marshal
 import os
-import signal
 from collections.abc import Callable
 from typing import Final
 
@@ -25,6 +24,8 @@ def share_out(module: Module, finish: Callable[[Function], None], processes: int
     done: set[Function] = set()
     if processes < 2 or not hasattr(os, "fork"):
         return done
+    import signal  # here, since small inputs should not wait for it
+
     pipes: dict[int, int] = {}
     try:
         for share in _balanced(functions, processes):

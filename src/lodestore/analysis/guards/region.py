@@ -8,6 +8,7 @@ from lodestore.analysis.expressions import Atom, Expr
 from lodestore.analysis.loops import Loop
 from lodestore.analysis.speculation import can_speculate
 from lodestore.ir import Argument, Block, Call, Function, Instruction, Value
+from lodestore.ir.flags import FAST
 
 if TYPE_CHECKING:
     from lodestore.engine.context import Context
@@ -44,7 +45,8 @@ class Region:
                     self._recipes[inst] = depth
 
     def _is_repeatable(self, inst: Instruction) -> bool:
-        return can_speculate(inst) or self.is_launch_size(inst)
+        # Under fast-math flags, LLVM may round the guard's copy differently from the loop's.
+        return (can_speculate(inst) and not inst.flags & FAST) or self.is_launch_size(inst)
 
     def is_launch_size(self, value: Value) -> bool:
         if not isinstance(value, Call) or not self._target.is_gpu:
