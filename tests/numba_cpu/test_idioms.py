@@ -8,6 +8,8 @@ pytest.importorskip("numba")
 
 import numba
 import numpy as np
+from numba.core.unsafe.refcount import get_refcount
+from numba.typed import List
 
 import lodestore.numba
 
@@ -53,3 +55,22 @@ def test_same_bits_with_broadcasting_and_overlap(kernel, passes):
         assert _outcome(ours, *case) == _outcome(stock, *case), case
     (runs,) = lodestore.numba.optimizations(ours).values()
     assert passes <= {remark.pass_name for remark in runs[0].report.applied}
+
+
+def test_a_caught_exception_releases_no_reference_twice():
+    @lodestore.numba.njit
+    def count_mismatches(a, held, out):
+        b, mismatches = held[0], 0
+        for start in range(3):
+            try:
+                out[start:] = a[start:] * b[: len(b) - start]
+            except Exception:
+                mismatches += 1
+        return mismatches
+
+    references = numba.njit(lambda held: get_refcount(held[0]))
+    held = List([np.ones(2)])
+    numba.njit(lambda held: held.extend([held[0]] * 8))(held)  # so that a lost reference is no crash
+    before = references(held)
+    assert count_mismatches(np.ones(9), held, np.ones(9)) == 2
+    assert references(held) == before

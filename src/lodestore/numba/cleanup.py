@@ -24,6 +24,8 @@ _MATH_DECLARATION: Final = re.compile(
     r"\([^)]*\)).*",
     re.MULTILINE,
 )
+# The mark on the store of an exception, unless its block ends in `ret`.
+_CAUGHT_EXCEPTION_MARK: Final = re.compile(r", !numba_exception_output !\d+(?!.*\n(?:  .*\n)*?  ret )")
 
 
 def has_loop(text: str) -> bool:
@@ -48,6 +50,14 @@ def _with_pure_math(text: str) -> str:
     """Say that libm touches no memory. Numba never reads errno, and its -O3 concludes the same."""
     text = _SQRT_CALL.sub(lambda call: f"{call[1]}@llvm.sqrt.f{32 if call[2] else 64}(", text)
     return _MATH_DECLARATION.sub(r"\1 nofree nosync nounwind willreturn memory(none)", text)
+
+
+def _without_caught_marks(text: str) -> str:
+    """Pruning takes a marked block to leave the function, and drops increments that an `except` clause still undoes.
+
+    That frees arrays early. Stock code has the marks too, but simplifying it exposes more such increments.
+    """
+    return _CAUGHT_EXCEPTION_MARK.sub("", text)
 
 
 def _pass_builder(machine: Any) -> Any:
@@ -83,7 +93,7 @@ def _simplify(function: Any, machine: Any) -> None:
 
 def clean(sources: list[str], helpers: Iterable[Any], machine: Any) -> Any:
     """One simplified module from raw `sources`, with the `linkonce_odr` functions of `helpers` inlined."""
-    module, *others = (llvm.parse_assembly(_with_pure_math(source)) for source in sources)
+    module, *others = (llvm.parse_assembly(_without_caught_marks(_with_pure_math(source))) for source in sources)
     for other in others:
         module.link_in(other)
     for helper in helpers:
