@@ -84,7 +84,10 @@ class ConstantReader(TypeReader):
             raise self.expected("metadata")
         if not self.take().startswith('!"'):
             self.skip_brackets()
-        return self.text_since(start)
+        text = self.text_since(start)
+        if "\0" in text:  # which marks the place of a value in a debug record
+            raise ParseError(start, "metadata cannot hold a zero byte")
+        return text
 
     def typed_constant(self) -> Constant:
         return self.constant(self.type())
