@@ -53,6 +53,7 @@ join:
         ("%pair = type", "#include <stdio.h>\n%pair = type", 1, 1, "expected LLVM IR"),
         ("{ i32, ptr }", "{ " * 300 + "i32" + " }" * 300, 1, 416, "at most 200 deep"),
         ("{ i32, ptr }", "{ i32, %pair }", 1, 1, "contains itself"),
+        ("  ret", "  #dbg_value(i32 %r, !0, !DIExpression(\0), !0)\n  ret", 19, 26, "zero byte"),
         ("!{i32 0, i32 9}", "!{i32 0, i32 9}\n!1 = !{!7}", 23, 8, "never defined"),
     ],
 )

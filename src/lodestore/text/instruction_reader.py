@@ -28,7 +28,6 @@ from lodestore.ir.operations import (
 from lodestore.ir.types import VOID
 from lodestore.ir.values import Value
 from lodestore.text.call_reader import SPECIAL_OPCODES, CallReader
-from lodestore.text.lexer import ParseError
 
 # Each word maps to itself, so that instructions share one string instead of keeping their tokens alive.
 _BINARY: Final = {opcode: opcode for opcode in INTEGER_OPCODES | FLOAT_OPCODES}
@@ -295,7 +294,5 @@ class InstructionReader(CallReader):
         node = self.metadata_node()
         larger = by_node.get(node)
         if larger is None:
-            if "\0" in node:
-                raise ParseError(self.position - 1, "metadata cannot hold a zero byte")
             larger = by_node[node] = _AttachmentSet({**found.attached, kind[1:]: node})
         return larger
