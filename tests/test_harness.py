@@ -153,7 +153,15 @@ def program(seed, target):
     return programs.generate(f"{seed}.0", target).text
 
 
-@pytest.mark.parametrize("name", shipped_names())
+def test_llvms_vectorizer_is_not_led_past_the_end_of_a_ring():
+    # This program has `c[i & 7] ^= b[zext(3 * i + j)]`, and runs natively after LLVM's -O2.
+    case = cases.generated(28760)
+    assert check(case).failure is None
+    assert "ring-index" in [remark.reason for remark in lodestore.optimize(lodestore.parse(case.text)).missed]
+
+
+# Only Numba emits what that pass looks for, so tests/numba_cpu/test_idioms.py runs it.
+@pytest.mark.parametrize("name", [name for name in shipped_names() if name != "version-array-expressions"])
 def test_generated_programs_exercise_and_survive_the_pass(name):
     """A pass runs after those that come before it in a default pipeline, on the first programs that it changes."""
     target = next((one for one in ("arm", "x86", "nvptx") if name in DEFAULT_PIPELINES[one]), "x86")

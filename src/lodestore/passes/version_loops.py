@@ -17,10 +17,12 @@ from lodestore.analysis.guards import is_fallback
 from lodestore.analysis.guards.hints import is_guarded, may_grow
 from lodestore.analysis.guards.plan import Plan
 from lodestore.analysis.guards.prospects import may_gain_by_guard
+from lodestore.analysis.guards.rings import find_ring_index
 from lodestore.analysis.guards.weights import Weights
 from lodestore.analysis.loops import Loop
+from lodestore.analysis.recurrences import find_recurrences
 from lodestore.engine import Context, function_pass
-from lodestore.ir import TRUE, Builder, Call, Function
+from lodestore.ir import TRUE, Builder, Call, Function, Instruction
 from lodestore.rewrite.cells import promote_cells
 from lodestore.rewrite.cfg import split_edges
 from lodestore.rewrite.guards import emit_tests
@@ -102,6 +104,8 @@ class _Search:
             blocker = obstacle_to_guarding(loop)
             if blocker is not None:
                 cx.missed(place, "cannot-copy", blocker)
+            elif (ring := self._ring_index(loop)) is not None:
+                cx.missed(place, "ring-index", ring)
             else:
                 plan = self._plan(loop)
                 if plan is not None and plan.obstacle is None and plan.profit:
@@ -116,6 +120,12 @@ class _Search:
         elif not inner and plan.obstacle is not None:
             cx.missed(place, "unbounded-index", plan.obstacle)
         return inner
+
+    def _ring_index(self, loop: Loop) -> Instruction | None:
+        cx = self._cx
+        if cx.target.is_gpu or not cx.target.vector_bits:
+            return None
+        return find_ring_index(loop, cx.analysis(self._function, find_recurrences))
 
     def _plan(self, loop: Loop) -> Plan | None:
         """It may use half of what is left, so that the loops further in have their turn."""

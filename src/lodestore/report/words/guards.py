@@ -27,6 +27,10 @@ describe_pass(
             "the loop holds something that must not be copied, such as a barrier or an exception edge",
             "move the arithmetic into an inner loop of its own",
         ),
+        "ring-index": Left(
+            "an index wraps within a few bits, and LLVM can vectorize such a loop wrongly once it is free of overlap",
+            "run the part before the wrap and the part after it as two loops",
+        ),
         "guard-costs-more": Left(
             "the test would cost more than it saves", "nothing to do, unless the loop is longer than it looks"
         ),
