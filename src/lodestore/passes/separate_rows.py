@@ -34,7 +34,7 @@ _FEWEST_TRIPS: Final = 8
 
 @function_pass("separate-rows", "Guard inner loops over several rows of one array, so that they can be vectorized.")
 def separate_rows(function: Function, cx: Context) -> None:
-    if not cx.target.vector_bits or cx.target.is_gpu or function.module.typed_pointers or not may_grow(function, cx):
+    if not cx.target.vector_bits or function.module.typed_pointers or not may_grow(function, cx):
         return
     headers = [loop.header for loop in cx.loops(function).loops if loop.parent is not None and not loop.children]
     budget = _MOST_LOOPS

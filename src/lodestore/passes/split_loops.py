@@ -37,7 +37,7 @@ _LEAST_SHARE: Final = 40
 
 @function_pass("split-loops", "Run the interior of a loop's range without its tests for the boundary.")
 def split_loops(function: Function, cx: Context) -> None:
-    if not cx.target.vector_bits or cx.target.is_gpu or function.module.typed_pointers or not may_grow(function, cx):
+    if not cx.target.vector_bits or function.module.typed_pointers or not may_grow(function, cx):
         return
     settled: set[Block] = set()
     for _ in range(_MOST_SPLITS):

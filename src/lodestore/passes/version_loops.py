@@ -123,7 +123,7 @@ class _Search:
 
     def _ring_index(self, loop: Loop) -> Instruction | None:
         cx = self._cx
-        if cx.target.is_gpu or not cx.target.vector_bits:
+        if not cx.target.vector_bits:
             return None
         return find_ring_index(loop, cx.analysis(self._function, find_recurrences))
 

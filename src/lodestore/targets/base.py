@@ -214,7 +214,7 @@ class Target:
 
     @property
     def vector_bits(self) -> int:
-        """The width of the vectors worth using; 0 if there are none."""
+        """The width of the vectors worth using; 0 if there are none, as on every GPU."""
         return 0
 
     @property

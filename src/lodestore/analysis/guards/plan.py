@@ -185,7 +185,7 @@ class Plan:
                 open_loops.append((loop, [access for access in accesses if loop.contains(access.inst.block)]))
                 for cell in invariant_cells(loop, region, self._function, self._cx):
                     self._free(cell, open_loops[-1][1])
-        if self.has_scopes and self._cx.target.vector_bits and not self._cx.target.is_gpu:
+        if self.has_scopes and self._cx.target.vector_bits:
             freed: dict[Instruction, None] = {}
             for loop, inside in open_loops:
                 # LLVM tests a single loop itself, so that is worth doing only along with something else.
