@@ -40,11 +40,9 @@ def run(text, n):
     return function(*[array.ctypes.data for array in arrays], n), [array.tobytes() for array in arrays]
 
 
-def outcome(body, *flags, writable=False):
+def outcome(body, *flags):
     """What became of the outermost loop. The results must not change."""
     before = compiled(body, *flags)
-    if writable:
-        before = re.sub(r'.*"dereferenceable".*', r"\g<0>, !lodestore.writable !{}", before)
     after, report = optimized(before, "jam-loops", X86)
     # Without the option, LLVM drops invalid debug information instead of failing.
     run_tool("opt-22", "-passes=verify", "-disable-auto-upgrade-debug-info", "-disable-output", stdin=after)
@@ -89,21 +87,14 @@ def test_an_offset_loaded_in_the_inner_loop():
         ("COLUMN out[j] = cbrt(s); FAIL_IF(s > 20) B[j] = s;", "lanes"),
         ("COLUMN if (s > 20) return 1; out[j] = s;", "lanes"),
         ("COLUMN FAIL_IF(s > 20) out[j] = s + B[j & 6];", "lanes"),
-        ("COLUMN out[j] = s; if (s > 20) return 1; B[j] = s;", "store-before-exit"),
+        ("COLUMN out[j] = s; if (s > 20) return 1; B[j] = s;", "lanes"),
         ("COLUMN s += quotient(9, ints[j]); FAIL_IF(s > 20) out[j] = s;", "early-exit"),
         ("COLUMN s += B[j * 1000 ^ 1]; FAIL_IF(j >= 2) out[j] = s;", "unknown-extent"),
         ("__builtin_assume(j < 40); COLUMN s += B[j * 100]; FAIL_IF(s > 20) out[j] = s;", "unknown-extent"),
     ],
 )
 def test_iterations_past_an_exit_do_no_harm(iteration, expected):
-    assert outcome(f"SIZES for (long j = 0; j < n; j++) {{ {iteration} }}", writable=True) == expected
-
-
-@pytest.mark.parametrize("store", ["out[j] = s;", "if (s < 0) out[j] = s;"])
-def test_no_store_is_undone_in_memory_that_may_be_read_only(store):
-    body = f"SIZES for (long j = 0; j < n; j++) {{ COLUMN {store} FAIL_IF(s > 20) B[j] = s; }}"
-    assert outcome(body) == "store-before-exit"
-    assert outcome(body, writable=True) == "lanes"
+    assert outcome(f"SIZES for (long j = 0; j < n; j++) {{ {iteration} }}") == expected
 
 
 @pytest.mark.parametrize("flags", [["-g"], ["-g", "-Xclang", "-fexperimental-assignment-tracking=forced"]])
@@ -129,7 +120,7 @@ def test_no_store_is_undone_in_memory_that_may_be_read_only(store):
     ],
 )
 def test_debug_information(body, way, flags):
-    assert outcome(body, *flags, writable=True) == way
+    assert outcome(body, *flags) == way
 
 
 @pytest.mark.patches
@@ -156,4 +147,4 @@ HALVING = "for (double c = 1.0 / (1 - j); c > 1e-9; c /= 2) u = u / 3 + 1;"
 def test_a_loop_that_would_never_end_past_an_exit(loops, expected):
     """The first iteration leaves, and the second would hang."""
     body = f"SIZES for (long j = 0; j < n; j++) {{ double u = 1; {loops} FAIL_IF(u > 1) out[j] = u; }}"
-    assert outcome(body, writable=True) == expected
+    assert outcome(body) == expected

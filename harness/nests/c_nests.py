@@ -139,7 +139,7 @@ class _Writer:
 
 def _stating_sizes(text):
     """With the size of each array stated. Written in C, that would not survive clang's optimizer."""
-    call = '  call void @llvm.assume(i1 true) [ "dereferenceable"(ptr %{}, i64 %size) ], !lodestore.writable !{{}}\n'
+    call = '  call void @llvm.assume(i1 true) [ "dereferenceable"(ptr %{}, i64 %size) ]\n'
     calls = [call.format(array) for array in "ABCD"]
     declaration = "" if "@llvm.assume" in text else "declare void @llvm.assume(i1)\n"
     return re.sub(r"^entry:\n", lambda label: label[0] + "".join(calls), text, flags=re.M) + declaration

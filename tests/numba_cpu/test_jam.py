@@ -38,6 +38,14 @@ def triangle(A, B, out):
         out[0, i] += total / B[0, i]
 
 
+def restarted_triangle(A, B, out):
+    for i in range(len(out)):
+        out[0, i] = A[0, i]
+        for j in range(i):
+            out[0, i] -= A[i, j] * out[0, j]
+        out[0, i] /= B[0, i]
+
+
 def best_column(A, B, out):
     best = 0.0
     for j in range(len(out)):
@@ -62,8 +70,8 @@ def relax(A, B, out):
             out[i, j] = A[i, j] + 0.5 * (out[i - 1, j] + out[i, j - 1])
 
 
-def _outcome(function, A, B):
-    out = np.ones_like(A)
+def _outcome(function, A, B, start=1):
+    out = np.full_like(A, start)
     try:
         function(A, B, out)
     except ZeroDivisionError:
@@ -82,6 +90,7 @@ def _ways(dispatcher):
         (product, "tile"),
         (scaled_columns, "lanes"),
         (triangle, "rows"),
+        (restarted_triangle, "rows"),
         (best_column, "lanes"),
         (sometimes_again, "lanes"),
         (relax, "rows"),
@@ -118,3 +127,19 @@ def test_nothing_is_read_beyond_an_exception():
     with pytest.raises(ZeroDivisionError):
         kernel(x, 1 << 20)
     assert _ways(kernel) == {"lanes"}
+
+
+@pytest.mark.parametrize(("kernel", "way"), [(scaled_columns, "lanes"), (restarted_triangle, "rows")])
+@pytest.mark.parametrize("reached", [1, 2, 3, 9])
+def test_nothing_is_written_beyond_an_exception(kernel, way, reached):
+    """Another thread may own those elements. Here they are read-only, so that even storing the old value faults."""
+    memory = mmap.mmap(-1, 8 * mmap.PAGESIZE)
+    out = np.frombuffer(memory, np.float64, 40 * 40, mmap.PAGESIZE - 8 * reached).reshape(40, 40)
+    assert ctypes.CDLL(None).mprotect(ctypes.c_void_p(out.ctypes.data + 8 * reached), mmap.PAGESIZE, 1) == 0
+    A, B = np.ones((2, 40, 40))
+    B[0, reached - 1] = 0
+    ours = lodestore.numba.njit(kernel)
+    with pytest.raises(ZeroDivisionError):
+        ours(A, B, out)
+    assert out.tobytes() == _outcome(numba.njit(kernel), A, B, start=0)[1]
+    assert _ways(ours) == {way}

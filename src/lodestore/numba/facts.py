@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from typing import Final
 
 from lodestore.analysis.addresses import Addresses
-from lodestore.analysis.guards.hints import LASTING, WRITABLE
+from lodestore.analysis.guards.hints import LASTING
 from lodestore.ir import EMPTY, I64, PTR, TRUE, VOID, Builder, Call, Function, Load, Module, Value, const_int
 from lodestore.rewrite.cleanup import erase_unused
 
@@ -42,7 +42,6 @@ def _accessible(builder: Builder, data: Value, size: Value) -> Call:
     call.set_operands([TRUE, data, size, call.callee])
     call.bundles = [("dereferenceable", 2)]
     call.metadata[LASTING] = EMPTY
-    call.metadata[WRITABLE] = EMPTY  # Numba compiles no store to a read-only array
     return call
 
 

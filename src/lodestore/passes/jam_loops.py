@@ -6,9 +6,9 @@ touch the same byte, given tests made before the loop. Values that one iteration
 the original order, after the inner loops.
 
 The original loop stays. It runs when a test fails, and it finishes the iterations that are left over. It also takes
-every side exit: on meeting one, the new loop undoes the stores of the unfinished iterations and hands those back.
-Later iterations may then have run in vain, which is allowed only where their accesses are known not to fault, and
-stores are undone only in memory that is stated to be writable, as Numba's arrays are.
+every side exit: on meeting one, the new loop hands the unfinished iterations back. They have stored nothing, since a
+store waits until the last exit is passed. Later iterations may have run in vain, which is allowed only where their
+loads are known not to fault.
 """
 
 from __future__ import annotations

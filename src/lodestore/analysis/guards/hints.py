@@ -17,8 +17,6 @@ FALLBACK: Final = "llvm.loop.licm_versioning.disable"
 DOMAIN: Final = '!"lodestore.guard"'
 #: On a `dereferenceable` assumption: the memory is not freed while code that accesses it can still be reached.
 LASTING: Final = "lodestore.lasting"
-#: On a `dereferenceable` assumption: if the program has a store to the memory, all of it may be written.
-WRITABLE: Final = "lodestore.writable"
 _UNLIKELY: Final = 50
 
 
@@ -64,32 +62,15 @@ def is_guarded(inst: Instruction) -> bool:
     return any(DOMAIN in metadata.operands(domain) for domain in domains)
 
 
-def _statement(base: Value, loop: Loop, dominators: DominatorTree) -> tuple[Call, Value] | None:
-    """An assumption before the loop about `base`, and the number of bytes that it says are accessible."""
+def stated_extent(base: Value, loop: Loop, dominators: DominatorTree) -> Value | None:
+    """How many bytes an assumption before the loop says can be read at `base` throughout it."""
     for user in base.users if isinstance(base, (Argument, Instruction)) else []:
         if isinstance(user, Call) and user.intrinsic == "llvm.assume" and not loop.defines(user):
             operands = user.bundle("dereferenceable") or []
             if len(operands) == 2 and operands[0] is base and dominators.dominates(user.block, loop.header):
-                return user, operands[1]
+                is_lasting = LASTING in user.attached or not any(map(_may_free, user.function.instructions()))
+                return operands[1] if is_lasting else None
     return None
-
-
-def stated_extent(base: Value, loop: Loop, dominators: DominatorTree) -> Value | None:
-    """How many bytes can be read at `base` throughout the loop."""
-    statement = _statement(base, loop, dominators)
-    if statement is None:
-        return None
-    call, size = statement
-    return size if LASTING in call.attached or not any(map(_may_free, call.function.instructions())) else None
-
-
-def is_stated_writable(base: Value, loop: Loop, dominators: DominatorTree) -> bool:
-    """Whether the bytes of `stated_extent` can be written too."""
-    statement = _statement(base, loop, dominators)
-    if statement is None:
-        return False
-    call, _ = statement
-    return WRITABLE in call.attached
 
 
 def _may_free(inst: Instruction) -> bool:

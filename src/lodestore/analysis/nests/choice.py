@@ -79,6 +79,7 @@ class Chooser:
         candidates: list[tuple[float, Plan]] = []
         try:
             candidates += self._as_lanes(Lanes(nest), costs)
+            candidates += self._as_lanes(Lanes(nest, True), costs) if nest.conflicts else []
         except Refusal as refusal:
             refusals.append(refusal)
         try:
@@ -122,8 +123,7 @@ class Chooser:
         ):
             plan = Plan(None, 1, Lanes(nest), widths[::-1])
             plan.check(self._function, self._cx)
-            if plan.lanes is not None and not plan.lanes.is_serial:
-                choice.plans, choice.lanes = [plan], plan.lanes
+            choice.plans, choice.lanes = [plan], plan.lanes
 
     def _widths(self, step: Step, costs: Costs, most: int) -> list[int]:
         """One vector, two, four and so on."""
@@ -154,7 +154,7 @@ class Chooser:
 
     def _as_tile(self, rows: Rows, lanes: Lanes, costs: Costs) -> list[tuple[float, Plan]]:
         nest = rows.nest
-        if rows.ragged or nest.exits or lanes.is_serial or not lanes.may_overlap:
+        if rows.ragged or nest.exits or lanes.serial or not lanes.may_overlap:
             return []
         step = nest.step_for(lanes.nest.loop)
         widths = self._widths(step, costs, 4)

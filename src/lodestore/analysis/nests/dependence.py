@@ -17,6 +17,7 @@ from lodestore.analysis.expressions import SYMBOL, ZERO, Atom, Expr, Monomial, a
 from lodestore.analysis.guards.facts import Needs, split, tilt
 from lodestore.analysis.nests.body import Refusal, Step
 from lodestore.analysis.nests.nest import Nest
+from lodestore.analysis.nests.stages import Stages
 from lodestore.ir import I64, Access, Instruction, Value
 
 #: Differences are kept below this, so that they cannot wrap round the address space.
@@ -33,10 +34,37 @@ Variable = tuple[Atom, Expr, Expr]
 class Schedule:
     """An order of execution. Within one phase the iterations run one after the other."""
 
-    def __init__(self) -> None:
+    def __init__(self, stages: Stages) -> None:
+        self.stages: Final = stages
         self.phases: Final[dict[Instruction, int]] = {}
         #: The inner loops that run in step only while all iterations need them, with the phase of what is left.
         self.ragged: Final[dict[Step, int]] = {}
+
+    @staticmethod
+    def of_lanes(stages: Stages) -> Schedule:
+        schedule = Schedule(stages)
+        for inst, place in stages.places.items():
+            is_alone = any(inst in stage.part for stage in stages.alone)
+            schedule.phases[inst] = len(stages.places) if is_alone else place
+        return schedule
+
+    @staticmethod
+    def of_rows(stages: Stages, ragged: list[Step]) -> Schedule:
+        schedule, phase = Schedule(stages), 0
+        for stage in stages.together:
+            phase = schedule._number(stage.steps, stage.part, ragged, phase + 1)
+        for stage in stages.alone:
+            schedule._number(stage.steps, stage.part, ragged, phase)
+        return schedule
+
+    def _number(self, steps: list[Step], part: set[Value], ragged: list[Step], phase: int) -> int:
+        for step in steps:
+            if step.loop is not None:
+                phase = self._number(step.steps, part, ragged, phase + 1) + 1
+                if step in ragged:
+                    self.ragged[step] = phase
+            self.phases.update({inst: phase for inst in step.instructions if inst in part})
+        return phase
 
 
 class _Site:
@@ -58,6 +86,8 @@ def check_order(nest: Nest, schedule: Schedule | None) -> Needs:
             for another in checker.sites(other):
                 checker.check(one, another)
                 checker.check(another, one)
+        if schedule is not None:
+            checker.check_within(store, other, schedule.stages)
     return checker.needs
 
 
@@ -90,8 +120,19 @@ class _Checker:
         if self._schedule is None or late.phase < early.phase:
             self._require_apart(early, late, shared, False)
 
-    def _require_apart(self, early: _Site, late: _Site, equal: int, is_behind: bool) -> None:
-        """The first `equal` inner counters are the same for both; with `is_behind`, the next is less for `late`."""
+    def check_within(self, store: Access, other: Access, stages: Stages) -> None:
+        """The stages may also swap two accesses of one iteration."""
+        order = list(self._nest.accesses)
+        is_before = order.index(store.inst) < order.index(other.inst)
+        is_swapped = is_before != (stages.places[store.inst] < stages.places[other.inst])
+        if is_swapped and store.inst not in stages.forwarded.get(other.inst, []):
+            self._require_apart(_Site(store, 0, []), _Site(other, 0, []), 0, False, True)
+
+    def _require_apart(self, early: _Site, late: _Site, equal: int, is_behind: bool, is_own: bool = False) -> None:
+        """The first `equal` inner counters are the same for both; with `is_behind`, the next is less for `late`.
+
+        With `is_own`, both are made by one iteration.
+        """
         nest, first, second = self._nest, early.access, late.access
         one, other = nest.addresses.get(first.inst), nest.addresses.get(second.inst)
         blocker = first.inst if first.writes else second.inst
@@ -101,7 +142,7 @@ class _Checker:
         last = nest.lasts[nest.root]
         start = self._variable(ZERO, last)
         earlier = self._variable(start, last)
-        later = self._variable(earlier + 1, last)
+        later = earlier if is_own else self._variable(earlier + 1, last)
         counters: list[Expr] = []
         one = self._instance(early, one, [start, earlier, later], earlier, counters, False)
         counters = counters[: equal + is_behind]

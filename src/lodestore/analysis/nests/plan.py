@@ -7,17 +7,17 @@ from typing import TYPE_CHECKING, Final
 from lodestore.analysis.addresses import library_function
 from lodestore.analysis.guards import Tests
 from lodestore.analysis.guards.facts import Needs
-from lodestore.analysis.guards.hints import is_stated_writable, is_unlikely, stated_extent
+from lodestore.analysis.guards.hints import is_unlikely, stated_extent
 from lodestore.analysis.loops import Loop
 from lodestore.analysis.nests.body import Refusal, Step
 from lodestore.analysis.nests.dependence import Schedule, check_order
 from lodestore.analysis.nests.nest import Nest, is_hint
+from lodestore.analysis.nests.stages import Stages, serial_part
 from lodestore.analysis.speculation import can_speculate
 from lodestore.ir import (
     DOUBLE,
     FLOAT,
     Binary,
-    Block,
     Branch,
     Call,
     Compare,
@@ -73,25 +73,30 @@ def _fits_lane(type: Type) -> bool:
 class Lanes:
     """Iterations as the lanes of vectors: each instruction runs for all of them before the next one does."""
 
-    def __init__(self, nest: Nest) -> None:
+    def __init__(self, nest: Nest, keeps_order: bool = False) -> None:
+        """With `keeps_order`, accesses after the last inner loop that may meet each other are made lane by lane."""
         self.nest: Final = nest
-        #: Whether the steps after the last inner loop run one iteration at a time instead.
-        self.is_serial = bool(nest.carried)
+        meeting = [one.inst for pair in nest.conflicts if keeps_order and pair[0] is not pair[1] for one in pair]
+        #: What runs one iteration at a time instead, after all else.
+        self.serial: Final = serial_part(
+            nest, nest.carried + [inst for inst in meeting if nest.body.step_of[inst] in nest.root.tail]
+        )
         for step in nest.body.order[1:]:
             if step.loop is not None and not nest.is_uniform(step, nest.varying):
                 raise Refusal("uneven-inner-loop", step.latch.terminator)
             is_masked = any(path in nest.varying for path in nest.body.controls(step))
             for inst in step.instructions:
                 is_store = isinstance(inst, Store)
-                if is_hint(inst) or not (is_store or inst in nest.varying):
+                if is_hint(inst) or inst in self.serial or not (is_store or inst in nest.varying):
                     continue
                 if not all(_fits_lane(value.type) for value in (inst.operands if is_store else [inst, *inst.operands])):
                     raise Refusal("no-vector-form", inst)
                 if is_masked and may_trap(inst):
                     raise Refusal("no-vector-form", inst, "it may trap in a lane that would not have run it")
+        self.stages: Final = Stages(nest, self.serial)
         self._needs: Needs | None = None
         #: Whether a last vector may reach back over finished iterations, whose stores are then left out.
-        self.may_overlap: Final[bool] = self._is_repeatable()
+        self.may_overlap: Final[bool] = (nest.root.has_loops or not self.serial) and self._is_repeatable()
 
     def _is_repeatable(self) -> bool:
         """Whether an iteration that is run again, on changed data, still goes the same way."""
@@ -131,26 +136,9 @@ class Lanes:
         return [inst for inst in found if inst.type is found[0].type]
 
     def check(self) -> Needs:
-        """This settles `is_serial`. A tile asks again, and must get the same answer."""
-        if self._needs is None and not self.is_serial:
-            try:
-                self._needs = self._check()
-            except Refusal:
-                self.is_serial = True
         if self._needs is None:
-            self._needs = self._check()
+            self._needs = check_order(self.nest, Schedule.of_lanes(self.stages))
         return self._needs
-
-    def _check(self) -> Needs:
-        nest = self.nest
-        schedule = Schedule()
-        tail = nest.root.tail if self.is_serial else []
-        for step in nest.body.order:
-            for inst in step.instructions:
-                schedule.phases[inst] = len(nest.body.step_of) if step in tail else len(schedule.phases)
-        for store in stores_before_exits(nest, False) if self.is_serial else []:
-            raise Refusal("store-before-exit", store)
-        return check_order(nest, schedule)
 
 
 class Rows:
@@ -174,21 +162,10 @@ class Rows:
                 self.ragged.append(step)
                 sources += step.loop.instructions()
                 self.varying = nest.body.spread(sources)
+        self.stages: Final = Stages(nest, None)
 
     def check(self) -> Needs:
-        schedule = Schedule()
-        self._number(self.nest.root, schedule, 0)
-        return check_order(self.nest, schedule)
-
-    def _number(self, loop: Step, schedule: Schedule, phase: int) -> int:
-        for step in loop.steps:
-            if step.loop is not None:
-                phase = self._number(step, schedule, phase + 1) + 1
-                if step in self.ragged:
-                    schedule.ragged[step] = phase
-            for inst in step.instructions:
-                schedule.phases[inst] = phase
-        return phase
+        return check_order(self.nest, Schedule.of_rows(self.stages, self.ragged))
 
 
 class Plan:
@@ -202,13 +179,12 @@ class Plan:
         self.row_count: Final = row_count
         self.lanes: Final = lanes
         self.widths: Final = widths
-        outer = lanes.nest if rows is None and lanes is not None else None if rows is None else rows.nest
+        outer: Rows | Lanes | None = lanes if rows is None else rows
         assert outer is not None
-        self.nest: Final[Nest] = outer
+        self.nest: Final[Nest] = outer.nest
+        self.stages: Final[Stages] = outer.stages
         #: Whether the original loop must still run the last iteration, for the values that it hands on.
         self.leaves_last = False
-        #: The stores to take back before a side exit is left to the original loop.
-        self.undone: Final = stores_before_exits(outer, rows is not None)
 
     def check(self, function: Function, cx: Context) -> None:
         """Raise `Refusal`, or add what has to be tested to the nest's guard."""
@@ -218,7 +194,7 @@ class Plan:
             needs = lanes.check() if lanes is not None else rows.check() if rows is not None else {}
         else:
             needs = self._check_tile(lanes, function, cx)
-        _check_exits(nest, self.undone, function, cx)
+        _check_exits(nest, function, cx)
         _check_loops_end(nest, rows)
         for expr, premises in [*needs, *nest.guard.needs]:
             if not all(map(nest.is_testable, [expr, *premises])):
@@ -269,48 +245,6 @@ def _hands_on(nest: Nest, function: Function, cx: Context) -> bool:
     return False
 
 
-def stores_before_exits(nest: Nest, as_rows: bool) -> list[Instruction]:
-    """The stores that some iteration may have made when one takes a side exit."""
-    order = nest.body.order
-    found: dict[Step, None] = {}
-    for step in nest.exits:
-        end = order.index(step) + 1
-        if as_rows:
-            # Earlier rows have run on to the next loop.
-            while end < len(order) and not (order[end].loop is not None and order[end].parent is nest.root):
-                end += 1
-        elif step.loops and not _leaves_at_once(nest, step):
-            while end < len(order) and order[end].loops[:1] == step.loops[:1]:
-                end += 1
-        earlier = order[:end]
-        if not as_rows and not any(path in nest.varying for path in nest.body.controls(step)):
-            # All lanes have come this way, and so through no block that leads elsewhere.
-            sources = _leading_to(step.block, nest.loop)
-            earlier = [each for each in earlier if each.block in sources]
-        found.update(dict.fromkeys(earlier))
-    return [inst for step in found for inst in step.instructions if isinstance(inst, Store)]
-
-
-def _leading_to(block: Block, loop: Loop) -> set[Block]:
-    """The blocks from which one iteration of `loop` can reach `block`."""
-    found: set[Block] = set()
-    pending = [block]
-    while pending:
-        block = pending.pop()
-        if block not in found:
-            found.add(block)
-            pending += [] if block is loop.header else block.predecessors
-    return found
-
-
-def _leaves_at_once(nest: Nest, step: Step) -> bool:
-    """Whether an exit from an inner loop is taken in that loop's first iteration or never."""
-    loop = step.loops[0].loop
-    if loop is None or step.exit is None or len(step.loops) > 1:
-        return False
-    return not any(isinstance(one, (Phi, Load)) and loop.defines(one) for one in nest.body.slice_of([step.exit]))
-
-
 def _check_promises(nest: Nest) -> None:
     """Addresses must not be bounded by what holds only in the iterations that the program runs."""
     body, recurrences = nest.body, nest.guard.projection.recurrences
@@ -341,8 +275,8 @@ def _check_loops_end(nest: Nest, rows: Rows | None) -> None:
             raise Refusal("early-exit", step.latch.terminator, "a later iteration could hang where the program leaves")
 
 
-def _check_exits(nest: Nest, undone: list[Instruction], function: Function, cx: Context) -> None:
-    """Iterations after one that leaves must do no harm: their stores are undone, and their accesses cannot fault."""
+def _check_exits(nest: Nest, function: Function, cx: Context) -> None:
+    """Iterations after one that leaves must do no harm. They store nothing, but their loads must not fault."""
     exits = nest.exits
     if not exits:
         return
@@ -351,28 +285,19 @@ def _check_exits(nest: Nest, undone: list[Instruction], function: Function, cx: 
         assert isinstance(branch, Branch)
         target = branch.if_false if nest.loop.contains(branch.if_true) else branch.if_true
         # Each exit wastes a block of iterations, which matters if that happens over and over.
-        if not is_unlikely(branch, target):
-            if cx.loops(function).loop_of(target) is not None:
-                raise Refusal("early-exit", branch)
-            if undone:
-                raise Refusal("store-before-exit", undone[0], "what lies past the exit may be another thread's")
+        if not is_unlikely(branch, target) and cx.loops(function).loop_of(target) is not None:
+            raise Refusal("early-exit", branch)
     for inst in nest.body.step_of:
-        if inst in undone and (inst not in nest.addresses or nest.addresses[inst].affine(nest.loop) is None):
-            raise Refusal("store-before-exit", inst)
         if _needs_real_operands(inst):
             raise Refusal("early-exit", inst, "a later iteration could trap where the program would have left")
     _check_promises(nest)
     dominators = cx.dominators(function)
-    for inst in nest.accesses:
+    for inst in [inst for inst, access in nest.accesses.items() if access.reads]:
         address = nest.addresses.get(inst)
         base = None if address is None else address.base
         extent = None if base is None else stated_extent(base, nest.loop, dominators)
-        if address is None or base is None or extent is None:
+        if address is None or extent is None:
             raise Refusal("unknown-extent", inst)
-        if inst in undone and not is_stated_writable(base, nest.loop, dominators):
-            raise Refusal("store-before-exit", inst, "what lies past the exit may be read-only or another thread's")
-        # What a store may overwrite is read whether or not the store is reached.
-        block = nest.loop.header if inst in undone else inst.block
         room = nest.guard.projection.recurrences.exact(extent, True) - (nest.accesses[inst].size or 0)
-        if not nest.require(address.offset, block) or not nest.require(room - address.offset, block):
+        if not nest.require(address.offset, inst.block) or not nest.require(room - address.offset, inst.block):
             raise Refusal("unknown-extent", inst)

@@ -43,7 +43,7 @@ describe_pass(
             "allocate arrays before the nest, and index rows instead of slicing them",
         ),
         "store-before-exit": Left(
-            "the loop can be left after a store that could not be taken back",
+            "the loop can be left after an inner loop has stored, which later iterations must not have done by then",
             "keep the running value in a local variable, and store it last",
             "keep the running value in a local variable, or pass error_model='numpy' if a divisor is never zero",
         ),

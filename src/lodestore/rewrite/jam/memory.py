@@ -18,7 +18,6 @@ from lodestore.ir import (
     Value,
     VectorType,
     const_int,
-    int_type,
     poison,
     vector_type,
 )
@@ -35,7 +34,6 @@ class Memory:
         #: The lanes that have not been run before; None if that is all.
         self.fresh: Value | None = None
         self._ahead: dict[tuple[Instruction, int], list[Value]] = {}
-        self._saved: list[tuple[Value, Value]] = []
         self._metadata = nest.loop.header.function.module.metadata
         # These begin anew in each iteration, so they say nothing about two that run together.
         self._local_scopes: Final = {
@@ -101,30 +99,6 @@ class Memory:
                 builder.shuffle(vectors[one], vectors[one + half], mask) for one in range(half) for mask in masks
             ]
         self._ahead[inst, row] = vectors
-
-    def save(self, stores: list[Instruction], rows: list[int]) -> None:
-        """Read what `stores` are going to overwrite. Their addresses must not change in inner loops."""
-        state, lanes = self._state, self.lanes
-        self._saved = []
-        for inst in {self._nest.addresses[store]: store for store in stores}.values():
-            # Of several stores to one address, the widest covers the others.
-            same = [
-                self._nest.accesses[one] for one in stores if self._nest.addresses[one] == self._nest.addresses[inst]
-            ]
-            size = max([access.size or 0 for access in same])
-            stride = None if lanes is None else lanes.stride(inst)
-            for row in rows:
-                type: Type = int_type(8 * size)
-                if lanes is not None and (stride is None or stride.constant != size):
-                    addresses = self._lane_addresses(lanes, inst, row)
-                else:
-                    addresses = [self._address(inst, row)]
-                    type = type if lanes is None else vector_type(state.width, type)
-                self._saved += [(state.builder.load(type, address, 1), address) for address in addresses]
-
-    def undo(self) -> None:
-        for old, address in self._saved:
-            self._state.builder.store(old, address, 1)
 
     def _contiguous(self, access: Access, address: Value, step: int, data: Value | None, mask: Value | None) -> Value:
         state, builder = self._state, self._state.builder

@@ -1,0 +1,170 @@
+"""The order in which a block of iterations does its work, where that is not the order of the loop's body.
+
+Two things move. What depends on the iteration before waits until the rest has run for all lanes. And a store that
+comes before a side exit waits until the last exit is passed, so that an iteration which the program never reaches,
+or which the original loop is going to run again, has changed no memory.
+"""
+
+from __future__ import annotations
+
+from typing import Final
+
+from lodestore.analysis.loops import Loop
+from lodestore.analysis.nests.body import Refusal, Step
+from lodestore.analysis.nests.nest import Nest
+from lodestore.ir import Block, Instruction, Load, Phi, Store, Value
+
+
+class Stage:
+    """Of some of the loop's own steps and of those inside them, the instructions and side exits that are in `part`."""
+
+    __slots__ = ("part", "steps")
+
+    def __init__(self, steps: list[Step], part: set[Value]) -> None:
+        self.steps: Final = steps
+        self.part: Final = part
+
+
+class Stages:
+    """The iterations go through those in `together` side by side, and then through those in `alone` one by one."""
+
+    def __init__(self, nest: Nest, serial: set[Value] | None) -> None:
+        """`serial` is what lanes do one by one; rows, which have None, do so with all after the last inner loop."""
+        self._nest = nest
+        steps, tail, exits = nest.root.steps, nest.root.tail, nest.exits
+        whole = everything(nest)
+        if serial is None:
+            shared, own = Stage(steps[: len(steps) - len(tail)], whole), Stage(tail, whole)
+        else:
+            shared, own = Stage(steps, whole - serial), Stage(tail if serial else [], serial | _counted(nest, tail))
+            exits = [step for step in exits if step.exit in serial] or exits
+        #: The stores that wait.
+        self.delayed: list[Instruction] = []
+        self.together = [shared]
+        self.alone = [own] if own.steps else []
+        if exits:
+            self._delay(exits[-1], shared, own, serial is None)
+        #: For each load that runs while a store to its address waits, those stores.
+        self.forwarded: Final[dict[Instruction, list[Instruction]]] = {}
+        #: When each access is made within one iteration.
+        self.places: Final[dict[Instruction, int]] = {}
+        for stage in self.together + self.alone:
+            for inst in nest.accesses:
+                if inst in stage.part and top_step(nest.body.step_of[inst]) in stage.steps:
+                    self.places[inst] = len(self.places)
+        for store in self.delayed:
+            self._forward(store, serial or set())
+
+    def _delay(self, last_exit: Step, shared: Stage, own: Stage, as_rows: bool) -> None:
+        nest = self._nest
+        steps = nest.root.steps
+        later = steps[steps.index(top_step(last_exit)) + 1 :]
+        # Rows take turns between two loops, so the first has run on to the next loop when the last leaves.
+        until = next((step for step in later if as_rows and step.loop is not None), later[0])
+        is_late = until in own.steps and (as_rows or last_exit.exit in own.part)
+        order = nest.body.order
+        early = order[: order.index(until)] if as_rows or is_late else _before_exits(nest)
+        stores = [inst for step in early for inst in step.instructions if isinstance(inst, Store)]
+        self.delayed = [store for store in stores if is_late or store in shared.part]
+        for store in self.delayed:
+            if nest.body.step_of[store].loops:
+                raise Refusal("store-before-exit", store)
+        if self.delayed and is_late:
+            self.together = [Stage(shared.steps, shared.part - set(self.delayed))]
+            self.alone = self._cut(own, until)
+        elif self.delayed:
+            self.together = self._cut(shared, until)
+
+    def _cut(self, stage: Stage, until: Step) -> list[Stage]:
+        index, stores = stage.steps.index(until), set[Value](self.delayed)
+        waiting = list(dict.fromkeys([self._nest.body.step_of[store] for store in self.delayed]))
+        return [
+            Stage(stage.steps[:index], stage.part - stores),
+            Stage(waiting, stores),
+            Stage(stage.steps[index:], stage.part),
+        ]
+
+    def _forward(self, store: Instruction, serial: set[Value]) -> None:
+        nest = self._nest
+        accesses = list(nest.accesses)
+        for load in accesses[accesses.index(store) + 1 :]:
+            is_same = store in nest.addresses and nest.addresses.get(load) == nest.addresses[store]
+            is_ready = store not in serial or load in serial
+            is_overtaking = isinstance(load, Load) and self.places[load] < self.places[store]
+            if is_same and is_ready and is_overtaking and load.type is nest.accesses[store].type:
+                self.forwarded.setdefault(load, []).append(store)
+
+
+def everything(nest: Nest) -> set[Value]:
+    return {*nest.body.step_of, *[step.exit for step in nest.body.order if step.exit is not None]}
+
+
+def top_step(step: Step) -> Step:
+    """The one of the nest's own steps that `step` is, or lies in."""
+    return (step.loops or [step])[0]
+
+
+def serial_part(nest: Nest, sources: list[Instruction]) -> set[Value]:
+    """`sources`, and all that has to wait for them. They must lie after the last inner loop, or be the loop's phis."""
+    tail = nest.root.tail
+    pending: list[Value] = list(sources)
+    while True:
+        serial = nest.body.spread(pending)
+        may_leave = any(step.exit in serial for step in tail)
+        more = [
+            inst
+            for step in tail
+            for inst in step.instructions
+            if inst not in serial and (step.path in serial or (may_leave and isinstance(inst, Store)))
+        ]
+        if not more:
+            return serial
+        pending += more
+
+
+def _counted(nest: Nest, tail: list[Step]) -> set[Value]:
+    """The arithmetic on counters in `tail`, which costs less to do again than to take from a vector."""
+    found: set[Value] = set(nest.inductions)
+    for inst in [inst for step in tail if step.path is None for inst in step.instructions]:
+        is_cheap = inst.opcode in ("add", "sub", "getelementptr", "icmp", "sext", "zext", "trunc")
+        if is_cheap and all(operand in found or not nest.loop.defines(operand) for operand in inst.operands):
+            found.add(inst)
+    return found
+
+
+def _before_exits(nest: Nest) -> list[Step]:
+    """The steps that some lane may have run when one takes a side exit."""
+    order = nest.body.order
+    found: set[Step] = set()
+    for step in nest.exits:
+        end = order.index(step) + 1
+        if step.loops and not _leaves_at_once(nest, step):
+            while end < len(order) and order[end].loops[:1] == step.loops[:1]:
+                end += 1
+        earlier = order[:end]
+        if not any(path in nest.varying for path in nest.body.controls(step)):
+            # All lanes have come this way, and so through no block that leads elsewhere.
+            sources = _leading_to(step.block, nest.loop)
+            earlier = [each for each in earlier if each.block in sources]
+        found.update(earlier)
+    return [step for step in order if step in found]
+
+
+def _leading_to(block: Block, loop: Loop) -> set[Block]:
+    """The blocks from which one iteration of `loop` can reach `block`."""
+    found: set[Block] = set()
+    pending = [block]
+    while pending:
+        block = pending.pop()
+        if block not in found:
+            found.add(block)
+            pending += [] if block is loop.header else block.predecessors
+    return found
+
+
+def _leaves_at_once(nest: Nest, step: Step) -> bool:
+    """Whether an exit from an inner loop is taken in that loop's first iteration or never."""
+    loop = step.loops[0].loop
+    if loop is None or step.exit is None or len(step.loops) > 1:
+        return False
+    return not any(isinstance(one, (Phi, Load)) and loop.defines(one) for one in nest.body.slice_of([step.exit]))
