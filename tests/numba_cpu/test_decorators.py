@@ -162,6 +162,19 @@ def test_a_helper_that_stays_a_call_is_linked(marked):
     assert "llvm.pow" not in runs(kernel)[0].before
 
 
+def test_a_square_is_inlined_after_stock_numba_compiled_one(monkeypatch):
+    def squares(x):
+        for i in range(len(x)):
+            x[i] = x[i] ** 2
+        return x
+
+    monkeypatch.setattr(numba.core.registry.cpu_target.target_context, "cached_internal_func", {})
+    expected = numba.njit(squares)(X.copy())
+    kernel = njit(squares)
+    assert (kernel(X.copy()) == expected).all()
+    assert not re.search(r"call .*int_power", runs(kernel)[0].before)
+
+
 def test_prange_bodies_are_optimized(marked):
     def rows(a, out):
         for i in prange(len(a)):

@@ -116,7 +116,7 @@ class Library(codegen.JITCodeLibrary):
             if isinstance(helper, Library) and helper._inlinable_loops is not None:
                 inlined.append(helper._inlinable_loops)
                 called += helper._cleaned[1]
-            elif _is_straight_and_small(module := helper._get_module_for_linking()):
+            elif _is_straight_and_small(module := helper._get_module_for_linking()) or _is_integer_power(module):
                 inlined.append(module)
             else:
                 called.append(helper)
@@ -154,6 +154,11 @@ def _is_straight_and_small(module: Any) -> bool:
         if not function.is_declaration and not function.name.startswith(_WRAPPER_FUNCTIONS)
     )
     return all(_may_inline(body) and not has_loop(body) for body in bodies)
+
+
+def _is_integer_power(module: Any) -> bool:
+    """Stock Numba shares this helper with us, optimized, once any function has had an `x ** 2`. Its loop folds away."""
+    return bool(_INTEGER_POWER.search(str(module)))
 
 
 def _replace_definitions(stock: Any, text: str, called: list[Any]) -> Any:
