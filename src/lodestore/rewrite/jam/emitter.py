@@ -63,11 +63,27 @@ class _Emitter(StepEmitter):
 
     def _strips(self, lanes: Lanes, count: Value, progress: list[Value], loop: Step) -> list[Value]:
         """All of a loop that vectors can do: the nest's own, or in a tile one inside."""
-        for width in self._plan.widths:
-            overlaps = lanes.may_overlap and width == self._plan.widths[-1]
+        widths = self._plan.widths
+        # Reaching back costs a little in each round of a loop, which counts where the rounds are short.
+        is_brief = lanes.may_overlap and not loop.has_loops and len(widths) == 1
+        for width in widths:
+            overlaps = lanes.may_overlap and width == widths[-1] and not is_brief
             emit = partial(self._lane_block, lanes, loop, width, overlaps)
             progress = self._frame.blocks(count, progress, width, overlaps, emit)
+        if is_brief:
+            self._last_vector(lanes, count, progress, loop)
+            return [count]
         return progress
+
+    def _last_vector(self, lanes: Lanes, count: Value, progress: list[Value], loop: Step) -> None:
+        state, width = self._state, self._plan.widths[-1]
+
+        def emit() -> None:
+            outside = state.values.copy()
+            self._lane_block(lanes, loop, width, True, state.builder.binary("sub", count, width), progress)
+            state.values = outside
+
+        state.either(state.builder.compare("ne", progress[0], count), emit)
 
     def _lane_block(
         self, lanes: Lanes, loop: Step, width: int, overlaps: bool, first: Value, progress: list[Value]
@@ -76,7 +92,7 @@ class _Emitter(StepEmitter):
         memory.lanes, state.width = lanes.nest, width
         state.counters[lanes.nest.loop] = first
         repeated = builder.binary("sub", progress[0], first)
-        if overlaps:
+        if overlaps and (lanes.nest.rereads or lanes.serial):  # otherwise finished lanes just store the same again
             memory.fresh = builder.compare("uge", state.numbers(I64, list(range(width))), state.widen(repeated))
         set_inductions(state, lanes.nest, self._rows)
         if loop is self._nest.root:
