@@ -14,7 +14,7 @@ from lodestore.numba.library import Library, recording_helpers
 
 
 @functools.cache
-def _optimizing(pipeline_class: Any) -> Any:
+def _optimizing(pipeline_class: Any, has_exact_types: bool) -> Any:
     """Extend Numba's compiler, or the user's own, so that it lowers into an optimizing library."""
 
     class Compiler(pipeline_class):
@@ -23,6 +23,7 @@ def _optimizing(pipeline_class: Any) -> Any:
             codegen = state.targetctx.codegen()
             if state.library is None and not state.flags.force_pyobject:
                 state.library = Library(codegen, state.func_id.func_qualname, requested=True)
+                state.library.has_exact_types = has_exact_types
                 state.library.enable_object_caching()
             with recording_helpers(codegen):
                 return super()._compile_core()
@@ -37,8 +38,10 @@ class Dispatcher(registry.CPUDispatcher):
         locals: Mapping[str, Any] | None = None,
         targetoptions: Mapping[str, Any] | None = None,
         pipeline_class: Any = None,
+        has_exact_types: bool = False,
     ) -> None:
-        super().__init__(py_func, locals, targetoptions, _optimizing(pipeline_class or compiler.Compiler))
+        optimizing = _optimizing(pipeline_class or compiler.Compiler, has_exact_types)
+        super().__init__(py_func, locals, targetoptions, optimizing)
 
     def enable_caching(self) -> None:
         self._cache = FunctionCache(self.py_func)
@@ -70,7 +73,7 @@ def decorate(
         model = configure(function)
         if model is function:  # NUMBA_DISABLE_JIT
             return function
-        dispatcher = Dispatcher(function, model.locals, model.targetoptions, pipeline_class)
+        dispatcher = Dispatcher(function, model.locals, model.targetoptions, pipeline_class, signatures is None)
         if cache:
             dispatcher.enable_caching()
         if signatures is not None:

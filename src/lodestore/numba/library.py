@@ -20,6 +20,7 @@ import lodestore
 from lodestore.integration import Optimization, warn_once
 from lodestore.numba.cleanup import clean, has_loop
 from lodestore.numba.facts import stating_array_sizes
+from lodestore.numba.layouts import marking_strides
 from lodestore.pipeline import EXTENSIONS
 from lodestore.pipeline_cpu import NUMBA
 from lodestore.targets import find_target
@@ -42,6 +43,8 @@ class Library(codegen.JITCodeLibrary):
     """Optimizes if `requested`, or if it is the `prange` body of a library that does; else only records."""
 
     optimize_all = False
+    #: Whether the function is compiled for the types of a call, rather than for a declared signature.
+    has_exact_types = False
     _final_module: Any
 
     def __init__(self, codegen: Any, name: str, requested: bool = False) -> None:
@@ -54,6 +57,7 @@ class Library(codegen.JITCodeLibrary):
             requested = bool(being_lowered) and getattr(being_lowered[-1], "optimizes", False)
             if requested:
                 self.optimizations = being_lowered[-1].optimizations
+                self.has_exact_types = being_lowered[-1].has_exact_types
         elif self.optimize_all and flags is not None:
             # Code without a wrapper, such as Numba's own np.sum, is optimized where it is inlined.
             requested |= not (flags.force_pyobject or (flags.no_cpython_wrapper and flags.no_cfunc_wrapper))
@@ -84,7 +88,7 @@ class Library(codegen.JITCodeLibrary):
             return
         module = lodestore.parse(before)
         triple, cpu, features = self._codegen.magic_tuple()
-        with stating_array_sizes(module):
+        with stating_array_sizes(module), marking_strides(module, self.has_exact_types):
             report = lodestore.optimize(module, passes=NUMBA, target=find_target(triple, cpu=cpu, features=features))
         after = str(module)
         if _lines(after) == _lines(before):

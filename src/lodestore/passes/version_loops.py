@@ -4,7 +4,7 @@ The guard bounds each index and address over the whole nest, in arithmetic that 
 memory, cannot trap and is never poison. Where it passes, indices are not negative, tests for errors pass, last
 strides are one element, and arrays that are written share no byte with the others; the nest is told so by folding
 and by alias scopes. The scopes speak only of this thread's accesses in this run of the nest. The fallback is an
-exact copy of what was there.
+exact copy of what was there. If a stride was in doubt, that copy is guarded in its turn, for any stride.
 """
 
 from __future__ import annotations
@@ -14,15 +14,15 @@ from typing import Final
 from lodestore.analysis.addresses import is_meminfo
 from lodestore.analysis.cells import Vouched
 from lodestore.analysis.guards import is_fallback
-from lodestore.analysis.guards.hints import is_guarded, may_grow
+from lodestore.analysis.guards.hints import LIKELY_STRIDE, has_mark, is_guarded, may_grow
 from lodestore.analysis.guards.plan import Plan
-from lodestore.analysis.guards.prospects import may_gain_by_guard
+from lodestore.analysis.guards.prospects import may_gain_at_any_stride, may_gain_by_guard
 from lodestore.analysis.guards.rings import find_ring_index
 from lodestore.analysis.guards.weights import Weights
 from lodestore.analysis.loops import Loop
 from lodestore.analysis.recurrences import find_recurrences
 from lodestore.engine import Context, function_pass
-from lodestore.ir import TRUE, Builder, Call, Function, Instruction
+from lodestore.ir import TRUE, Builder, Call, Function, Instruction, Value
 from lodestore.rewrite.cells import promote_cells
 from lodestore.rewrite.cfg import split_edges
 from lodestore.rewrite.guards import emit_tests
@@ -46,13 +46,26 @@ _NEST_ALLOWANCE: Final = 60_000
 def version_loops(function: Function, cx: Context) -> None:
     if not may_grow(function, cx):
         return
-    forest = cx.loops(function)
+    headers = _version(function, cx.loops(function).outermost, False, cx)
+    if headers:
+        _version(function, [loop for loop in cx.loops(function).loops if loop.header in headers], True, cx)
+
+
+def _version(function: Function, nests: list[Loop], is_for_views: bool, cx: Context) -> list[Value]:
+    """Returns the headers of the fallbacks that deserve a guard of their own."""
     weights = Weights(function, cx)
     has_new_arrays = any(map(is_meminfo, function.instructions(Call)))  # apart from the others at no cost
-    plans = [plan for nest in forest.outermost for plan in _Search(function, weights, has_new_arrays, cx).of(nest)]
+    plans = [plan for nest in nests for plan in _Search(function, weights, has_new_arrays, is_for_views, cx).of(nest)]
     for plan in plans[_MOST_NESTS:]:
         cx.missed(plan.loop.header.terminator, "out-of-budget")
     plans = [plan for plan in plans[:_MOST_NESTS] if cx.attempt(plan.loop.header.terminator, *_summary(plan))]
+    doubtful = [
+        plan
+        for plan in plans
+        if any(has_mark(stride, LIKELY_STRIDE) for stride in plan.strides)
+        and may_gain_at_any_stride(function, plan.loop, cx)
+    ]
+    headers: list[Value] = []
     # All guards come first: one may use what an earlier nest computes, and copying that nest then mends the use.
     gates = [split_edges(plan.loop.entering, plan.loop.header, "guard") for plan in plans]
     verdicts = [emit_tests(plan.tests, Builder(gate.terminator)) for plan, gate in zip(plans, gates, strict=True)]
@@ -61,7 +74,10 @@ def version_loops(function: Function, cx: Context) -> None:
         entry = split_edges([gate], plan.loop.header, "guarded")
         if holder.operands[0] is not TRUE:
             mapping = add_fallback(gate, [entry, *plan.loop.blocks], holder)
-            mark_fallbacks(plan.loop.nest, mapping)
+            if plan in doubtful:
+                headers.append(mapping[plan.loop.header])
+            else:
+                mark_fallbacks(plan.loop.nest, mapping)
         holder.replace_with(holder.operands[0])
         if plan.has_scopes:
             add_scopes(plan.arrays.all, entry.terminator)
@@ -70,6 +86,7 @@ def version_loops(function: Function, cx: Context) -> None:
     if plans:
         tidy([block for plan in plans for block in plan.loop.blocks], function, cx)
         _promote([plan for plan in plans if plan.promotes], function, cx)
+    return headers
 
 
 def _promote(plans: list[Plan], function: Function, cx: Context) -> None:
@@ -85,10 +102,13 @@ def _promote(plans: list[Plan], function: Function, cx: Context) -> None:
 class _Search:
     """The search for guards in one nest."""
 
-    def __init__(self, function: Function, weights: Weights, has_new_arrays: bool, cx: Context) -> None:
+    def __init__(
+        self, function: Function, weights: Weights, has_new_arrays: bool, is_for_views: bool, cx: Context
+    ) -> None:
         self._function = function
         self._weights = weights
         self._has_new_arrays = has_new_arrays
+        self._is_for_views = is_for_views
         self._cx = cx
         self._allowance = _NEST_ALLOWANCE
 
@@ -130,7 +150,7 @@ class _Search:
     def _plan(self, loop: Loop) -> Plan | None:
         """It may use half of what is left, so that the loops further in have their turn."""
         granted = self._allowance // 2
-        plan = Plan(self._function, self._cx, loop, self._weights, granted)
+        plan = Plan(self._function, self._cx, loop, self._weights, granted, self._is_for_views)
         projection = plan.guard.projection
         self._allowance -= granted - max(projection.allowance, 0)
         if projection.is_exhausted:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING, Final
 
+from lodestore.analysis.expressions import Expr
 from lodestore.analysis.loops import Loop
 from lodestore.ir import Argument, Block, Branch, Call, DominatorTree, Function, Instruction, Unreachable, Value
 from lodestore.ir import effects as fx
@@ -17,6 +18,12 @@ FALLBACK: Final = "llvm.loop.licm_versioning.disable"
 DOMAIN: Final = '!"lodestore.guard"'
 #: On a `dereferenceable` assumption: the memory is not freed while code that accesses it can still be reached.
 LASTING: Final = "lodestore.lasting"
+#: On a parameter that is a stride in bytes: the value that it nearly always has, or "0" if there is none.
+USUAL_STRIDE: Final = '"lodestore.usual-stride"'
+#: Likewise, but other values are common enough to deserve fast code too.
+LIKELY_STRIDE: Final = '"lodestore.likely-stride"'
+#: On a parameter that is a stride: it may well be negative.
+MAY_BE_REVERSED: Final = '"lodestore.reversible"'
 _UNLIKELY: Final = 50
 
 
@@ -50,6 +57,16 @@ def is_unlikely(branch: Branch, target: Block) -> bool:
     side = 0 if branch.if_true is target else 1
     # Weights are unsigned, but are printed with a sign.
     return int(weights[side]) % (1 << 32) * _UNLIKELY < int(weights[1 - side]) % (1 << 32)
+
+
+def has_mark(value: Value | None, mark: str) -> bool:
+    return isinstance(value, Argument) and value.attributes.has(mark)
+
+
+def is_view_stride(step: Expr | None) -> bool:
+    """Whether `step` is the last stride of a view, which no guard has fixed but which is usually short."""
+    values = [] if step is None or len(step.terms) != 1 else [atom.value for atom in step.atoms]
+    return len(values) == 1 and (has_mark(values[0], LIKELY_STRIDE) or has_mark(values[0], MAY_BE_REVERSED))
 
 
 def is_guarded(inst: Instruction) -> bool:

@@ -10,7 +10,7 @@ from lodestore.analysis.conditions import Condition, implied_by, implied_by_edge
 from lodestore.analysis.guards.decisions import Decisions
 from lodestore.analysis.guards.facts import Needs
 from lodestore.analysis.guards.guard import Guard
-from lodestore.analysis.guards.hints import is_unlikely, stated_extent
+from lodestore.analysis.guards.hints import LIKELY_STRIDE, has_mark, is_unlikely, stated_extent
 from lodestore.analysis.guards.overlap import Array, Arrays, taggable_accesses
 from lodestore.analysis.guards.preloads import is_known_early
 from lodestore.analysis.guards.prospects import is_opaque, is_sign_test
@@ -51,8 +51,10 @@ _LEAST_SHARE: Final = 25
 class Plan:
     """Making one changes nothing."""
 
-    def __init__(self, function: Function, cx: Context, loop: Loop, weights: Weights, allowance: int) -> None:
-        """`allowance` limits the work of deriving bounds."""
+    def __init__(
+        self, function: Function, cx: Context, loop: Loop, weights: Weights, allowance: int, is_for_views: bool
+    ) -> None:
+        """`allowance` limits the work of deriving bounds. A plan for views counts on no stride that is in doubt."""
         self.loop: Final = loop
         self._loops = loop.nest
         self.guard: Final = Guard(function, cx, loop)
@@ -77,7 +79,7 @@ class Plan:
             elif isinstance(inst, Branch) and inst.condition is not None:
                 self._decide_branch(inst)
         accesses = taggable_accesses(instructions)
-        self._guess_strides(accesses)
+        self._guess_strides(accesses, is_for_views)
         self._alias = AliasAnalysis(function, cx.target, cx.dominators(function), loop)
         self.arrays: Final = Arrays(self.guard, self._alias, accesses)
         # Without a declaration, scopes would also speak of other runs of the loop: in a loop around it, or around
@@ -167,8 +169,10 @@ class Plan:
         tested = (recurrences.of(condition.left) - recurrences.of(condition.right)).leaves
         return bool(tested) and all(leaf in sizes for leaf in tested)
 
-    def _guess_strides(self, accesses: list[Access]) -> None:
+    def _guess_strides(self, accesses: list[Access], is_for_views: bool) -> None:
         for stride, size in likely_unit_strides(self._function, self.guard, accesses).items():
+            if is_for_views and has_mark(stride, LIKELY_STRIDE):
+                continue
             constant = self.strides[stride] = self.guard.projection.settled[stride] = const_int(stride.type, size)
             self.guard.conditions.append(Condition("eq", stride, constant, None))
             for user in stride.users:

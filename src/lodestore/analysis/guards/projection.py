@@ -24,6 +24,7 @@ from lodestore.analysis.expressions import (
     Expr,
 )
 from lodestore.analysis.guards.facts import Fact, Needs, Scope, is_plausible, split, tilt
+from lodestore.analysis.guards.hints import MAY_BE_REVERSED, has_mark
 from lodestore.analysis.guards.region import Region
 from lodestore.analysis.loops import Loop
 from lodestore.analysis.recurrences import Recurrences, find_recurrences
@@ -241,7 +242,8 @@ class Projection:
             return None
         step = parts[1]
         sign = tilt(step)
-        if not self.holds(step * sign, scope, needs):
+        may_be_reversed = any(has_mark(atom.value, MAY_BE_REVERSED) for atom in step.atoms)
+        if may_be_reversed or not self.holds(step * sign, scope, needs):
             sign = 0
         tested = [fact for fact in scope.facts if self.region.last_variable(fact.expr) is variable]
         has_cases = self._has_cases(variable)

@@ -9,7 +9,21 @@ from lodestore.analysis.guards.hints import is_unlikely
 from lodestore.analysis.guards.region import Region
 from lodestore.analysis.loops import Loop
 from lodestore.analysis.translation import extreme_predicate
-from lodestore.ir import Argument, Branch, Compare, ConstInt, Function, Instruction, Load, Phi, Select, Store, Value
+from lodestore.ir import (
+    Argument,
+    Branch,
+    Compare,
+    ConstInt,
+    FloatType,
+    Function,
+    Instruction,
+    Load,
+    Phi,
+    Select,
+    Store,
+    Value,
+    phis_of,
+)
 from lodestore.ir import effects as fx
 
 if TYPE_CHECKING:
@@ -74,6 +88,15 @@ def may_gain_by_guard(function: Function, loop: Loop, instructions: list[Instruc
     if not any(isinstance(inst, Store) for inst in instructions) or any(map(is_opaque, instructions)):
         return False
     return all(map(seems_counted, loop.nest)) if loop.children else has_fixed_address(function, loop, cx)
+
+
+def may_gain_at_any_stride(function: Function, loop: Loop, cx: Context) -> bool:
+    """Whether a loop inside has a sum or a fixed address, so that jamming can pay without vector loads."""
+    return any(
+        any(isinstance(phi.type, FloatType) for phi in phis_of(inner.header)) or has_fixed_address(function, inner, cx)
+        for inner in loop.nest[1:]
+        if not inner.children
+    )
 
 
 def has_fixed_address(function: Function, loop: Loop, cx: Context) -> bool:

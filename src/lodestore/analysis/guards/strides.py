@@ -4,18 +4,21 @@ from __future__ import annotations
 
 from lodestore.analysis.expressions import SYMBOL
 from lodestore.analysis.guards.guard import Guard
+from lodestore.analysis.guards.hints import LIKELY_STRIDE, USUAL_STRIDE
 from lodestore.ir import Access, Argument, Function, Value
 
 
 def likely_unit_strides(function: Function, guard: Guard, accesses: list[Access]) -> dict[Value, int]:
     """Each such stride with the size that it probably has.
 
-    An array of any layout is passed as its address, its extents and its strides, and the last stride is the likely
-    one: an even number of arguments after the address. Another stride walks down a column.
+    The parameter's attributes may say. Otherwise, an array of any layout is passed as its address, its extents and
+    its strides, and the last stride is the likely one: an even number of arguments after the address. Another stride
+    walks down a column.
     """
     positions: dict[Value, int] = {argument: index for index, argument in enumerate(function.arguments)}
     last: dict[Value, tuple[Value, int]] = {}
     dense: set[Value] = set()
+    found: dict[Value, int] = {}
     for access in accesses:
         address = guard.address(access, {})
         origin, size = address.origin, access.size
@@ -28,9 +31,12 @@ def likely_unit_strides(function: Function, guard: Guard, accesses: list[Access]
                 stride = atom.value
                 if atom.kind != SYMBOL or not isinstance(stride, Argument) or abs(factor) != 1:
                     continue
-                if positions[stride] > positions[last[origin][0] if origin in last else origin]:
+                attributes = stride.attributes
+                if attributes.has(USUAL_STRIDE) or attributes.has(LIKELY_STRIDE):
+                    if expected := attributes.number(USUAL_STRIDE) or attributes.number(LIKELY_STRIDE):
+                        found[stride] = expected
+                elif positions[stride] > positions[last[origin][0] if origin in last else origin]:
                     last[origin] = (stride, size)
-    found: dict[Value, int] = {}
     for origin, (last_stride, size) in last.items():
         distance = positions[last_stride] - positions[origin]
         # Where another index steps by elements, only the slice of a vector has a unit stride as well.
