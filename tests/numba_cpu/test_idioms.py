@@ -74,3 +74,25 @@ def test_a_caught_exception_releases_no_reference_twice():
     before = references(held)
     assert count_mismatches(np.ones(9), held, np.ones(9)) == 2
     assert references(held) == before
+
+
+def test_helpers_that_stock_code_compiled_first_are_inlined_too():
+    @numba.njit
+    def largest(row):
+        found = -1
+        for value in row:
+            found = max(found, value)
+        return found
+
+    def kernel(A, out):
+        for i in range(len(A)):
+            out[i] = np.sum(A[i]) + A[i].mean() + largest(A[i])
+
+    A = np.random.default_rng(0).integers(0, 99, (21, 9), np.int16)
+    expected, out = np.zeros((2, 21))
+    numba.njit(kernel)(A, expected)
+    ours = lodestore.numba.njit(kernel)
+    ours(A, out)
+    assert out.tobytes() == expected.tobytes()
+    (runs,) = lodestore.numba.optimizations(ours).values()
+    assert "call i32 @_ZN" not in runs[0].before

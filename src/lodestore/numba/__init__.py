@@ -34,6 +34,11 @@ def _counterpart(stock: Callable[..., Any]) -> Callable[..., Any]:
 jit = _counterpart(numba.jit)
 njit = _counterpart(numba.njit)
 
+if numba.__version__.startswith(TESTED_NUMBA + "."):
+    from lodestore.numba.library import record_all_libraries
+
+    record_all_libraries()
+
 
 def install() -> None:
     """Optimize everything that Numba compiles for the CPU from now on, whichever decorator asked for it."""

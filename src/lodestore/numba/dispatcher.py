@@ -10,7 +10,7 @@ from typing import Any
 from numba.core import compiler, registry, sigutils, typeinfer
 
 from lodestore.numba.cache import FunctionCache
-from lodestore.numba.library import Library, recording_helpers
+from lodestore.numba.library import Library
 
 
 @functools.cache
@@ -20,13 +20,11 @@ def _optimizing(pipeline_class: Any, has_exact_types: bool) -> Any:
     class Compiler(pipeline_class):
         def _compile_core(self) -> Any:
             state = self.state
-            codegen = state.targetctx.codegen()
             if state.library is None and not state.flags.force_pyobject:
-                state.library = Library(codegen, state.func_id.func_qualname, requested=True)
+                state.library = Library(state.targetctx.codegen(), state.func_id.func_qualname, requested=True)
                 state.library.has_exact_types = has_exact_types
                 state.library.enable_object_caching()
-            with recording_helpers(codegen):
-                return super()._compile_core()
+            return super()._compile_core()
 
     return Compiler
 

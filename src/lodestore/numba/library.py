@@ -7,10 +7,8 @@ nothing or fail, the stock module is still there untouched.
 
 from __future__ import annotations
 
-import contextlib
 import functools
 import re
-from collections.abc import Iterator
 from typing import Any, Final
 
 import llvmlite.binding as llvm
@@ -185,18 +183,10 @@ def _replace_definitions(stock: Any, text: str, called: list[Any]) -> Any:
     return result
 
 
-@contextlib.contextmanager
-def recording_helpers(codegen: Any) -> Iterator[None]:
-    """Have the helpers compiled meanwhile keep their raw IR. Numba's compiler lock must be held."""
-    outermost = "_library_class" not in vars(codegen)
-    codegen._library_class = Library
-    try:
-        yield
-    finally:
-        if outermost:
-            del codegen._library_class
+def record_all_libraries() -> None:
+    """Numba shares its helpers, such as np.sum, among all functions, so stock code may be the first to compile one."""
+    codegen.JITCPUCodegen._library_class = Library
 
 
 def optimize_all_libraries() -> None:
     Library.optimize_all = True
-    codegen.JITCPUCodegen._library_class = Library
