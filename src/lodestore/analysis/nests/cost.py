@@ -36,7 +36,7 @@ _LATENCIES: Final = {"fadd": 3.0, "fsub": 3.0, "fmul": 3.0, "llvm.fmuladd": 4.0,
 _FREE: Final = frozenset(["phi", "freeze", "bitcast", "getelementptr", "trunc"])
 
 
-def _operation(inst: Instruction) -> str:
+def operation(inst: Instruction) -> str:
     return inst.intrinsic if isinstance(inst, Call) else inst.opcode
 
 
@@ -44,7 +44,7 @@ def _bits(inst: Instruction) -> int:
     return max([scalar_bits(value.type) for value in [inst, *inst.operands[:2]]]) or 64
 
 
-class _Usage:
+class Usage:
     __slots__ = ("arithmetic", "loads", "other", "serial", "stores", "traffic")
 
     def __init__(self) -> None:
@@ -189,7 +189,7 @@ class Costs:
         return not any(may_trap(inst) for step in loop.steps for inst in step.instructions)
 
     def _body(self, loop: Step, rows: Rows | None, count: int, axis: _Axis | None) -> float:
-        usage = _Usage()
+        usage = Usage()
         usage.other = 2.0
         seen: set[tuple[Expr, bool]] = set()
         for step in loop.steps:
@@ -218,8 +218,8 @@ class Costs:
     def _registers(self, bits: int, width: int) -> int:
         return max(bits * width // self._target.vector_bits, 1)
 
-    def _compute(self, inst: Instruction, copies: int, width: int, usage: _Usage) -> None:
-        name, bits = _operation(inst), _bits(inst)
+    def _compute(self, inst: Instruction, copies: int, width: int, usage: Usage) -> None:
+        name, bits = operation(inst), _bits(inst)
         pieces = copies * self._registers(bits, width)
         if name in _DIVISIONS:
             usage.serial += pieces * (bits / 16 + 1)
@@ -236,7 +236,7 @@ class Costs:
             usage.arithmetic += pieces
 
     def _access(
-        self, inst: Instruction, loop: Step, count: int, axis: _Axis | None, seen: set[tuple[Expr, bool]], usage: _Usage
+        self, inst: Instruction, loop: Step, count: int, axis: _Axis | None, seen: set[tuple[Expr, bool]], usage: Usage
     ) -> None:
         nest = self._nest
         access, address = nest.accesses[inst], nest.addresses.get(inst)
@@ -294,7 +294,7 @@ class Costs:
             for inst in step.instructions:
                 inputs = [ready[value] for value in inst.operands if value in ready and not isinstance(value, Path)]
                 if inputs and inst is not source:
-                    name = _operation(inst)
+                    name = operation(inst)
                     usual = 0.0 if name in _FREE else 1.5 if isinstance(inst.operands[0].type, FloatType) else 1.0
                     ready[inst] = max(inputs) + (15.0 if name in _DIVISIONS else _LATENCIES.get(name, usual))
         return ready.get(result, 0.0)

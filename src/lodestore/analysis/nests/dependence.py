@@ -91,9 +91,21 @@ def check_order(nest: Nest, schedule: Schedule | None) -> Needs:
     return checker.needs
 
 
+def check_overtaking(nest: Nest, pairs: list[tuple[Access, Access]], started: int) -> Needs:
+    """What the guard must test for a later iteration to make each second access before an earlier one makes the first.
+
+    The earlier one is known to have finished `started` iterations of the inner loop.
+    """
+    checker = _Checker(nest, None, started)
+    for first, second in pairs:
+        checker.check(_Site(first, 0, []), _Site(second, 0, []))
+    return checker.needs
+
+
 class _Checker:
-    def __init__(self, nest: Nest, schedule: Schedule | None) -> None:
+    def __init__(self, nest: Nest, schedule: Schedule | None, started: int = 0) -> None:
         self.needs: Final[Needs] = {}
+        self._started = as_expr(started)
         self._nest = nest
         self._schedule = schedule
         self._projection = nest.guard.projection
@@ -183,7 +195,7 @@ class _Checker:
                     high = self._renamed(last, {outer: shortest})
                 elif last is not None:
                     high = self._renamed(last, names)
-                counters.append(self._variable(ZERO, high))
+                counters.append(self._variable(self._started if own is peers[1] else ZERO, high))
             assert step.loop is not None
             names[self._projection.recurrences.counter(step.loop).atoms[0]] = counters[level]
         return self._renamed(address, names)

@@ -64,7 +64,7 @@ def _needs_real_operands(inst: Instruction) -> bool:
     return may_trap(inst)
 
 
-def _fits_lane(type: Type) -> bool:
+def fits_lane(type: Type) -> bool:
     return (
         type in (FLOAT, DOUBLE) or type.text == "ptr" or (isinstance(type, IntType) and type.bits in (1, 8, 16, 32, 64))
     )
@@ -89,7 +89,7 @@ class Lanes:
                 is_store = isinstance(inst, Store)
                 if is_hint(inst) or inst in self.serial or not (is_store or inst in nest.varying):
                     continue
-                if not all(_fits_lane(value.type) for value in (inst.operands if is_store else [inst, *inst.operands])):
+                if not all(fits_lane(value.type) for value in (inst.operands if is_store else [inst, *inst.operands])):
                     raise Refusal("no-vector-form", inst)
                 if is_masked and may_trap(inst):
                     raise Refusal("no-vector-form", inst, "it may trap in a lane that would not have run it")
@@ -189,23 +189,18 @@ class Plan:
     def check(self, function: Function, cx: Context) -> None:
         """Raise `Refusal`, or add what has to be tested to the nest's guard."""
         nest, rows, lanes = self.nest, self.rows, self.lanes
-        self.leaves_last = _hands_on(nest, function, cx)
+        self.leaves_last = hands_on(nest, function, cx)
         if rows is None or lanes is None:
             needs = lanes.check() if lanes is not None else rows.check() if rows is not None else {}
         else:
             needs = self._check_tile(lanes, function, cx)
         _check_exits(nest, function, cx)
         _check_loops_end(nest, rows)
-        for expr, premises in [*needs, *nest.guard.needs]:
-            if not all(map(nest.is_testable, [expr, *premises])):
-                raise Refusal("not-countable")
-        nest.guard.needs.update(needs)
-        if not Tests(nest.guard).is_feasible:
-            raise Refusal("carried-dependence")
+        settle_guard(nest, needs)
 
     def _check_tile(self, lanes: Lanes, function: Function, cx: Context) -> Needs:
         nest, inner = self.nest, lanes.nest
-        if _hands_on(inner, function, cx):
+        if hands_on(inner, function, cx):
             raise Refusal("carried-value", inner.root.latch.terminator)
         needs = check_order(nest, None)
         tested = [expr for expr, _ in [*lanes.check(), *inner.guard.needs]]
@@ -217,6 +212,16 @@ class Plan:
         return needs
 
 
+def settle_guard(nest: Nest, needs: Needs) -> None:
+    """Add `needs` to the nest's guard. Raises `Refusal` unless all of it can be tested, and can pass."""
+    for expr, premises in [*needs, *nest.guard.needs]:
+        if not all(map(nest.is_testable, [expr, *premises])):
+            raise Refusal("not-countable")
+    nest.guard.needs.update(needs)
+    if not Tests(nest.guard).is_feasible:
+        raise Refusal("carried-dependence")
+
+
 def check_carried(nest: Nest) -> None:
     """What one iteration hands to the next may be used only after the inner loops."""
     tail = [step.block for step in nest.root.tail]
@@ -226,7 +231,7 @@ def check_carried(nest: Nest) -> None:
                 raise Refusal("carried-value", phi)
 
 
-def _hands_on(nest: Nest, function: Function, cx: Context) -> bool:
+def hands_on(nest: Nest, function: Function, cx: Context) -> bool:
     """Whether anything that follows the loop's own test needs its last iteration."""
     loop, latch, dominators = nest.loop, nest.root.latch, cx.dominators(function)
     after = next(block for block in latch.successors if block is not loop.header)

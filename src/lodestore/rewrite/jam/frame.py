@@ -29,6 +29,8 @@ class Frame:
         self._resume = self.state.new_block("resume")
         #: How many iterations are finished, and then the values that they hand to the next.
         self.progress: list[Value] = [FIRST, *[nest.body.initial(phi) for phi in nest.carried]]
+        #: Metadata that every new loop gets.
+        self.hints: Final = ['!{!"llvm.loop.unroll.runtime.disable"}']
         self._resumed = [Builder(self._resume).phi(value.type, "jam.done") for value in self.progress]
 
     def open(self, least: int) -> Value:
@@ -89,9 +91,7 @@ class Frame:
     def close_loop(self, branch: Instruction, may_vectorize: bool = False) -> None:
         """Keep LLVM from enlarging the loop that `branch` ends."""
         metadata = self.state.builder.module.metadata
-        hints = ['!{!"llvm.loop.unroll.runtime.disable"}']
-        if not may_vectorize:
-            hints.append('!{!"llvm.loop.isvectorized", i32 1}')
+        hints = self.hints if may_vectorize else [*self.hints, '!{!"llvm.loop.isvectorized", i32 1}']
         branch.metadata["llvm.loop"] = metadata.add_distinct([metadata.add(hint) for hint in hints])
 
     def blocks(

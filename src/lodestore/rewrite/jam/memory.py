@@ -85,11 +85,17 @@ class Memory:
 
     def load_ahead(self, inst: Instruction, row: int, count: int) -> None:
         """Load what the next `count` copies of `inst` will, as a piece of each lane's row."""
-        state, builder = self._state, self._state.builder
         assert self.lanes is not None
-        access, type = self._nest.accesses[inst], vector_type(count, inst.type)
-        pieces = [self._plain(access, type, one, None) for one in self._lane_addresses(self.lanes, inst, row)]
-        vectors = [state.concatenate(list(pieces[start::count])) for start in range(count)]
+        addresses = self._lane_addresses(self.lanes, inst, row)
+        self._ahead[inst, row] = self._load_pieces(self._nest.accesses[inst], addresses, count)
+
+    def _load_pieces(self, access: Access, addresses: list[Value], count: int) -> list[Value]:
+        pieces = [self._plain(access, vector_type(count, access.inst.type), one, None) for one in addresses]
+        return self._transposed([self._state.concatenate(list(pieces[start::count])) for start in range(count)])
+
+    def _transposed(self, vectors: list[Value]) -> list[Value]:
+        """Each square that has as many lanes as there are vectors."""
+        state, builder, count = self._state, self._state.builder, len(vectors)
         # Zipping each piece with the one half-way round, once for each bit of `count`, transposes them.
         half, width = count // 2, state.width
         low = [lane - lane % count + lane % count // 2 + lane % 2 * width for lane in range(width)]
@@ -98,7 +104,7 @@ class Memory:
             vectors = [
                 builder.shuffle(vectors[one], vectors[one + half], mask) for one in range(half) for mask in masks
             ]
-        self._ahead[inst, row] = vectors
+        return vectors
 
     def _contiguous(self, access: Access, address: Value, step: int, data: Value | None, mask: Value | None) -> Value:
         state, builder = self._state, self._state.builder

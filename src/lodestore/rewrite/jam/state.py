@@ -83,7 +83,7 @@ class State:
     def follow(self, origin: Instruction) -> None:
         self.builder.location, self.builder.line = origin.location, origin.line
 
-    def _slot(self, type: Type) -> Value:
+    def slot(self, type: Type) -> Value:
         first = self._before.function.entry.first
         assert first is not None
         return Builder(first).alloca(type, 16, "jam.slot")
@@ -92,7 +92,7 @@ class State:
     def scratch(self) -> Value:
         """Memory for the accesses that must have no effect."""
         if self._scratch is None:
-            self._scratch = self._slot(I64)
+            self._scratch = self.slot(I64)
         return self._scratch
 
     def get(self, value: Value, row: int) -> Value:
@@ -102,7 +102,7 @@ class State:
         lane, outside = self.lane
         element = I8 if value.type is I1 else value.type
         whole = outside.cast("zext", found, found.type.with_scalar(element))
-        slot = self._slot(whole.type)
+        slot = self.slot(whole.type)
         outside.store(whole, slot, 16)
         builder = self.builder
         return builder.cast("trunc", builder.load(element, builder.gep(element, slot, [lane])), value.type)
