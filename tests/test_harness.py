@@ -160,8 +160,11 @@ def test_llvms_vectorizer_is_not_led_past_the_end_of_a_ring():
     assert "ring-index" in [remark.reason for remark in lodestore.optimize(lodestore.parse(case.text)).missed]
 
 
-# Only Numba emits what that pass looks for, so tests/numba_cpu/test_idioms.py runs it.
-@pytest.mark.parametrize("name", [name for name in shipped_names() if name != "version-array-expressions"])
+# Only Numba emits what the first looks for: see tests/numba_cpu/test_idioms.py. For stencils, tests/test_stencils.py.
+ELSEWHERE = ("version-array-expressions", "slide-loads")
+
+
+@pytest.mark.parametrize("name", [name for name in shipped_names() if name not in ELSEWHERE])
 def test_generated_programs_exercise_and_survive_the_pass(name):
     """A pass runs after those that come before it in a default pipeline, on the first programs that it changes."""
     target = next((one for one in ("arm", "x86", "nvptx") if name in DEFAULT_PIPELINES[one]), "x86")

@@ -14,6 +14,7 @@ from pathlib import Path
 import numpy as np
 
 import lodestore
+from harness.nests import COUNTED
 
 _CLANG = ["clang-22", "-march=native", "-fPIC", "-ffp-contract=off", "-fno-math-errno", "-w"]
 _TYPES = {"double": np.float64, "float": np.float32, "unsigned": np.uint32, "unsigned char": np.uint8}
@@ -174,9 +175,9 @@ def _library(text, level, path):
     return ctypes.CDLL(path)
 
 
-def check(seeds, case_count):
+def check(seeds, case_count, make_writer=_Writer):
     """Messages for the kernels that differ, and counts of what was tried."""
-    writers = {f"kernel{seed}": _Writer(seed) for seed in seeds}
+    writers = {f"kernel{seed}": make_writer(seed) for seed in seeds}
     sources = {name: writer.function(name) for name, writer in writers.items()}
     command = [*_CLANG, "-O1", "-fno-discard-value-names", "-S", "-emit-llvm", "-xc", "-", "-o", "-"]
     before = subprocess.run(command, input="".join(sources.values()), text=True, capture_output=True, check=True).stdout
@@ -184,7 +185,7 @@ def check(seeds, case_count):
     report = lodestore.optimize(module)
     counts = collections.Counter(kernels=len(sources))
     counts.update(
-        reason for _, reason in {(one.function, one.reason) for one in report.applied if one.pass_name == "jam-loops"}
+        reason for _, reason in {(one.function, one.reason) for one in report.applied if one.pass_name in COUNTED}
     )
     failures = []
     with tempfile.TemporaryDirectory() as folder:

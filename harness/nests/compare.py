@@ -8,7 +8,7 @@ import numba
 import numpy as np
 
 import lodestore.numba
-from harness.nests import cases, programs
+from harness.nests import COUNTED, cases, programs
 
 
 class Verdict(NamedTuple):
@@ -48,8 +48,8 @@ def _difference(expected, actual):
     return None
 
 
-def check(seed, case_count):
-    program = programs.generate(seed)
+def check(seed, case_count, generate=programs.generate):
+    program = generate(seed)
     counts = collections.Counter(kernels=1)
     try:
         with warnings.catch_warnings():
@@ -61,7 +61,7 @@ def check(seed, case_count):
     if all(run.before == run.after for run in runs):
         return Verdict(None, counts)  # this is the stock code
     counts["changed"] += 1
-    counts.update({remark.reason for run in runs for remark in run.report.applied if remark.pass_name == "jam-loops"})
+    counts.update({remark.reason for run in runs for remark in run.report.applied if remark.pass_name in COUNTED})
     _stock_dispatcher, stock = _compile(numba.njit, program)
     for number in range(case_count):
         case = cases.generate(program, seed * 1000 + number)

@@ -15,6 +15,7 @@ CPU: Final = [
     "dse",
     "forward-stores",
     "jam-loops",
+    "slide-loads",  # works on the vectors that jamming has made
     # These two help LLVM's vectorizer with the innermost loops that are left to it.
     "separate-rows",
     "blend-stores",

@@ -107,7 +107,7 @@ class Chooser:
     def _keep_vectors(self, choice: Choice, nest: Nest) -> None:
         """An innermost loop is LLVM's to vectorize, unless it loads `a[j]` and `a[j + 1]` from an array known to
         stay unchanged. LLVM carries the value from one iteration to the next, and then vectorizes with shuffles."""
-        if nest.carried or nest.exits or nest.rereads or any(map(may_trap, nest.body.step_of)):
+        if nest.carried or nest.exits or any(map(may_trap, nest.body.step_of)):
             return
         strides = [nest.stride(inst) for inst in nest.accesses]
         sizes = [access.size for access in nest.accesses.values()]
@@ -118,7 +118,7 @@ class Chooser:
         widths = self._widths(nest.root, costs, 2)
         if (
             widths
-            and any(address + size in loads for address, size in loads.items())
+            and any(address + size * gap in loads for address, size in loads.items() for gap in (1, 2))
             and costs.trips(nest.root) >= TRIPS
         ):
             plan = Plan(None, 1, Lanes(nest), widths[::-1])

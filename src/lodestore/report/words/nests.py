@@ -64,3 +64,11 @@ describe_pass(
     done={"carried-in-register": "taken from the previous iteration's store, in a register"},
     left={},
 )
+
+describe_pass(
+    "slide-loads",
+    "loads each neighbour",
+    on_loops=True,
+    done={"shuffled": "loads each vector once, and makes its neighbours by shuffles"},
+    left={},
+)

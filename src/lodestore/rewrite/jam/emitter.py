@@ -65,7 +65,7 @@ class _Emitter(StepEmitter):
         """All of a loop that vectors can do: the nest's own, or in a tile one inside."""
         widths = self._plan.widths
         # Reaching back costs a little in each round of a loop, which counts where the rounds are short.
-        is_brief = lanes.may_overlap and not loop.has_loops and len(widths) == 1
+        is_brief = lanes.may_overlap and not loop.has_loops
         for width in widths:
             overlaps = lanes.may_overlap and width == widths[-1] and not is_brief
             emit = partial(self._lane_block, lanes, loop, width, overlaps)

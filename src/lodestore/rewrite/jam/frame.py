@@ -107,15 +107,14 @@ class Frame:
         With `overlaps`, the last block reaches back, so that none is left over.
         """
         state, builder = self.state, self.state.builder
-        done, entering = state.begin_loop(progress[0])
+        least = 1 if overlaps else size
+        skipping, start, after = state.block, state.new_block("start"), state.new_block("after")
+        builder.branch(builder.compare("uge", builder.binary("sub", count, progress[0]), least), start, after)
+        state.enter(start)
+        done, _ = state.begin_loop(progress[0])
         phis = [done, *[builder.phi(value.type) for value in progress[1:]]]
         for phi, value in zip(phis[1:], progress[1:], strict=True):
-            phi.add_incoming(value, entering)
-        inside, after = state.new_block("block"), state.new_block("after")
-        builder.branch(
-            builder.compare("uge", builder.binary("sub", count, done), 1 if overlaps else size), inside, after
-        )
-        state.enter(inside)
+            phi.add_incoming(value, start)
         first: Value = done
         if overlaps:
             latest = builder.binary("sub", count, size)
@@ -123,8 +122,13 @@ class Frame:
         outside = state.values.copy()
         handed = emit(first, list(phis))
         state.values = outside
-        for phi, value in zip(phis, [builder.binary("add", first, size), *handed], strict=True):
+        following = [builder.binary("add", first, size), *handed]
+        is_more = builder.compare("ule", following[0], builder.binary("sub", count, least))
+        self.close_loop(builder.branch(is_more, done.block, after))
+        results = [Builder(after).phi(value.type) for value in progress]
+        for phi, result, initial, value in zip(phis, results, progress, following, strict=True):
             phi.add_incoming(value, state.block)
-        self.close_loop(builder.jump(done.block))
+            result.add_incoming(initial, skipping)
+            result.add_incoming(value, state.block)
         state.enter(after)
-        return list(phis)
+        return list(results)
