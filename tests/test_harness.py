@@ -160,8 +160,8 @@ def test_llvms_vectorizer_is_not_led_past_the_end_of_a_ring():
     assert "ring-index" in [remark.reason for remark in lodestore.optimize(lodestore.parse(case.text)).missed]
 
 
-# Only Numba emits what the first looks for: see tests/numba_cpu/test_idioms.py. For stencils, tests/test_stencils.py.
-ELSEWHERE = ("version-array-expressions", "slide-loads")
+# Only Numba emits what the first two look for, so Numba kernels test them. For stencils, see tests/test_stencils.py.
+ELSEWHERE = ("drop-reference-counts", "version-array-expressions", "slide-loads")
 
 
 @pytest.mark.parametrize("name", [name for name in shipped_names() if name not in ELSEWHERE])

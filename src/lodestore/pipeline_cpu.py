@@ -26,6 +26,7 @@ NUMBA: Final = [
     "sroa",
     # An iterator over rows keeps its counter in memory, so LLVM could not rotate its loop.
     *("simplify-cfg", "rotate-loops", "simplify-cfg"),
+    "drop-reference-counts",
     "version-array-expressions",
     "default",
 ]

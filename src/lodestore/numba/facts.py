@@ -9,11 +9,27 @@ from typing import Final
 
 from lodestore.analysis.addresses import Addresses
 from lodestore.analysis.guards.hints import LASTING
-from lodestore.ir import EMPTY, I64, PTR, TRUE, VOID, Builder, Call, Function, Load, Module, Value, const_int
-from lodestore.rewrite.cleanup import erase_unused
+from lodestore.ir import (
+    EMPTY,
+    I64,
+    PTR,
+    TRUE,
+    VOID,
+    Builder,
+    Call,
+    Function,
+    Load,
+    Module,
+    Phi,
+    Value,
+    const_int,
+    phis_of,
+    zero,
+)
+from lodestore.rewrite.cleanup import dead_instructions, erase_all, erase_unused
 
 # An array parameter is flattened: meminfo, parent, items, item size, data, then the shape and the strides.
-_DATA: Final = re.compile(r"(arg\.\w+)\.4")
+_DATA: Final = re.compile(r"(arg\.[\w.]+)\.4")
 _LEADING_TYPES: Final = [PTR, PTR, I64, I64, PTR]
 
 
@@ -23,7 +39,8 @@ def stating_array_sizes(module: Module) -> Iterator[None]:
     was_declared = "@llvm.assume" in module.symbols
     assumptions: list[Call] = []
     for function in module.definitions:
-        assumptions += _about_parameters(function) + _about_allocations(function)
+        stated = _about_parameters(function) + _about_allocations(function)
+        assumptions += stated + _about_choices(function, stated)
     yield
     # Passes may have copied those about allocations.
     calls = [call for function in module.definitions for call in function.instructions(Call)]
@@ -32,6 +49,8 @@ def stating_array_sizes(module: Module) -> Iterator[None]:
             operands = call.operands
             call.erase()
             erase_unused(operands)
+    for function in module.definitions:
+        erase_all(dead_instructions(function))  # the sizes of swapped arrays are cycles of phis
     declaration = module.symbols.get("@llvm.assume")
     if declaration is not None and not was_declared and not declaration.use_count:
         module.remove(declaration)
@@ -75,3 +94,23 @@ def _about_allocations(function: Function) -> list[Call]:
         if isinstance(meminfo, Call) and data.next is not None and meminfo.arguments[0].type is I64:
             found.append(_accessible(Builder(data.next), data, meminfo.arguments[0]))
     return found
+
+
+def _about_choices(function: Function, stated: list[Call]) -> list[Call]:
+    """For a variable that holds one of several arrays, such as buffers that are swapped at each time step."""
+    sizes: dict[Value, Value] = {call.operands[1]: call.operands[2] for call in stated if call.bundles}
+    sizes[zero(PTR)] = const_int(I64, 0)
+    phis = {phi: None for block in function.blocks for phi in phis_of(block) if phi.type is PTR}
+    pending = [phi for phi in phis if not all(value in sizes or value in phis for value in phi.operands)]
+    while pending:
+        phi = pending.pop()
+        if phi in phis:
+            del phis[phi]
+            pending += [user for user in phi.users if isinstance(user, Phi)]
+    twins = {phi: Builder(phi.block.terminator).phi(I64, "size") for phi in phis}
+    sizes.update(twins.items())
+    for phi, twin in twins.items():
+        for value, block in phi.incoming:
+            twin.add_incoming(sizes[value], block)
+    indexed = [phi for phi in phis if any(user.opcode == "getelementptr" for user in phi.users)]
+    return [_accessible(Builder(phi.block.first_non_phi), phi, twins[phi]) for phi in indexed]

@@ -19,6 +19,7 @@ from lodestore.integration import Optimization, warn_once
 from lodestore.numba.cleanup import clean, has_loop
 from lodestore.numba.facts import stating_array_sizes
 from lodestore.numba.layouts import marking_strides
+from lodestore.numba.reshapes import expand_scalar_reshapes
 from lodestore.pipeline import EXTENSIONS
 from lodestore.pipeline_cpu import NUMBA
 from lodestore.targets import find_target
@@ -85,6 +86,7 @@ class Library(codegen.JITCodeLibrary):
         if not has_loop(before) and not EXTENSIONS:
             return
         module = lodestore.parse(before)
+        expand_scalar_reshapes(module)
         triple, cpu, features = self._codegen.magic_tuple()
         with stating_array_sizes(module), marking_strides(module, self.has_exact_types):
             report = lodestore.optimize(module, passes=NUMBA, target=find_target(triple, cpu=cpu, features=features))

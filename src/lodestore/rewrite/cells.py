@@ -6,7 +6,22 @@ from typing import TYPE_CHECKING, Final
 
 from lodestore.analysis.cells import Cell, Vouched, find_cells
 from lodestore.analysis.loops import Loop
-from lodestore.ir import FALSE, I1, TRUE, Block, Builder, Call, DominatorTree, Function, Instruction, Value, zero
+from lodestore.ir import (
+    FALSE,
+    I1,
+    TRUE,
+    Block,
+    Branch,
+    Builder,
+    Call,
+    Compare,
+    DominatorTree,
+    Function,
+    Instruction,
+    IntType,
+    Value,
+    zero,
+)
 from lodestore.rewrite.cfg import split_block, split_edges
 from lodestore.rewrite.cleanup import erase_unused
 from lodestore.rewrite.guards import without_flags
@@ -108,10 +123,31 @@ def _first_value(cell: Cell, pointer: Value, preheader: Block) -> Value:
     return load
 
 
+def _is_tested_before_stores(cell: Cell) -> bool:
+    """Whether it is an integer that is stored only after a branch on its value, as in `if x > a[i]: a[i] = x`.
+
+    Memory then held a defined value, so a store that would not change it can be left out.
+    """
+    if not cell.writes or cell.witness is None or not isinstance(cell.type, IntType):
+        return False
+    loads = [access.inst for access in cell.accesses if access.reads]
+    for store in [access for access in cell.accesses if access.writes]:
+        sources = store.inst.block.predecessors
+        branch = sources[0].terminator if len(sources) == 1 else None
+        test = branch.condition if isinstance(branch, Branch) else None
+        if not isinstance(test, Compare) or not any(operand in loads for operand in test.operands):
+            return False
+    return not cell.loop.header.function.module.typed_pointers
+
+
 def _rewrite(cell: Cell, pointer: Value, preheader: Block, exits: list[Block], ssa: SSABuilder) -> list[Instruction]:
     """Returns, for each store that it puts at an exit, the instruction before it, which holds its condition."""
     value, is_dirty = ssa.variable(cell.type, "cell"), ssa.variable(I1, "dirty")
     initial = _first_value(cell, pointer, preheader)
+    # A flag would keep LLVM from turning a running maximum into a reduction.
+    needs_flag = not _is_tested_before_stores(cell)
+    if not needs_flag:
+        initial = Builder(preheader.terminator).unary("freeze", initial)
     value.define(preheader, initial)
     is_dirty.define(preheader, FALSE)
     # A store stands for the value that it writes until all loads are gone, as that may be one of them.
@@ -132,8 +168,12 @@ def _rewrite(cell: Cell, pointer: Value, preheader: Block, exits: list[Block], s
     flags: list[Instruction] = []
     stores = [access for access in cell.accesses if access.writes]
     for block in exits:
-        final, condition = value.at_start(block), is_dirty.at_start(block)
+        final = value.at_start(block)
         builder = Builder(block.first_non_phi, stores[0].inst)
+        if needs_flag:
+            condition = is_dirty.at_start(block)
+        else:
+            condition = builder.unary("freeze", builder.compare("ne", final, initial))
         target = builder.pointing_at(pointer, cell.type)
         flags.append(builder.binary("and", condition, TRUE))
         store = builder.store(final, target, min(access.align for access in stores))

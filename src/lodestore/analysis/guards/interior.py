@@ -14,13 +14,15 @@ from lodestore.analysis.guards.sizes import Tests
 from lodestore.analysis.guards.weights import Weights
 from lodestore.analysis.loops import Loop
 from lodestore.analysis.translation import extreme_predicate
-from lodestore.ir import Binary, Block, Branch, Compare, Function, Instruction, IntType, Select, Value
+from lodestore.ir import Argument, Binary, Block, Branch, Compare, Function, Instruction, IntType, Select, Value
 
 if TYPE_CHECKING:
     from lodestore.engine.context import Context
 
 #: A need with a constant beyond this only says that nothing overflows.
 _OVERFLOW: Final = 1 << 24
+#: Fewer iterations of an innermost loop do not pay for starting three loops.
+_SHORTEST: Final = 4
 
 
 class Interior:
@@ -40,15 +42,19 @@ class Interior:
         self._recurrences = self._guard.projection.recurrences
         self._needs: list[Expr] = []
         self._undecided: set[Atom] = set()
+        #: For a clamp on the length of an inner loop, that loop's header.
+        self._bounded: dict[Instruction, Block] = {}
         for inst in self._guard.region.instructions:
             if not self._guard.region.is_fixed(inst) and self._decide(inst):
-                self.gain += weights.of(inst.block)
+                # Inner loops of one length can be jammed.
+                self.gain += weights.of(self._bounded.get(inst, inst.block))
         if self.first == ZERO and self.last == final:
             self.gain = 0
         # Each need is linear in the counter, so it holds between two iterations if it holds in both.
         ends = [need.at(loop, end) for need in self._needs for end in (self.first, self.last)]
+        shortest = 0 if loop.children else _SHORTEST - 1
         self._guard.needs.clear()
-        self._guard.needs.update({(need, ()): None for need in [*ends, self.last - self.first]})
+        self._guard.needs.update({(need, ()): None for need in [*ends, self.last - self.first - shortest]})
         self.tests: Final = Tests(self._guard, self.first.leaves + self.last.leaves)
 
     def _decide(self, inst: Instruction) -> bool:
@@ -70,7 +76,12 @@ class Interior:
         if not moving or atom is None:
             return False
         chosen, limit = inst.operands[moving[0]], inst.operands[sum(indices) - moving[0]]
-        predicate = extreme_predicate(inst)[:2] + "e"
+        predicate, position = extreme_predicate(inst)[:2] + "e", moving[0]
+        for inner in self.loop.children:
+            if any(_mentions(last, atom) for last in self._recurrences.limits(inner)):
+                self._bounded[inst] = inner.header
+        if inst in self._bounded and self._keeps_limit(chosen, limit, predicate[1] == "l"):
+            chosen, limit, position = limit, chosen, sum(indices) - position
         # From the header, as other blocks may have the same atom.
         if len(moving) > 1 or not self._require(Condition(predicate, chosen, limit, None), self.loop.header):
             # Another clamp of this atom may be decided thanks to an `nsw` that this one lacks.
@@ -80,8 +91,21 @@ class Interior:
         is_own = atom.kind in (MAXIMUM, MINIMUM) and self._recurrences.exact(chosen, True).atom is not atom
         if is_own and atom not in self._undecided:
             self._guard.projection.chosen[atom] = chosen
-        self.decisions.choices.append((inst, moving[0]))
+        self.decisions.choices.append((inst, position))
         return True
+
+    def _keeps_limit(self, moving: Value, limit: Value, is_minimum: bool) -> bool:
+        """Whether most iterations get the limit, as they do from the `min(i + 1, taps)` of a filter.
+
+        That depends on where the two meet. Of a range made of two lengths, the first parameter's is taken to be most.
+        """
+        recurrences = self._recurrences
+        start = recurrences.of(moving) - recurrences.counter(self.loop)
+        lengths = [term[0] for term, factor in self._final.terms.items() if len(term) == 1 and factor > 0]
+        if start.varies_in(self.loop) or not lengths:
+            return False
+        is_late = (recurrences.of(limit) - start).terms.get((min(lengths, key=_position),), 0) > 0
+        return not is_late and start.constant is not None if is_minimum else is_late
 
     def _decide_remainder(self, inst: Instruction) -> bool:
         """A periodic boundary."""
@@ -98,6 +122,8 @@ class Interior:
         test = select.condition
         if not isinstance(test, Compare) or not isinstance(test.left.type, IntType) or not self._moves(test):
             return False
+        if any(latch.terminator in select.users for loop in self.loop.nest for latch in loop.latches):
+            return False  # the two exit tests of a `zip`
         if test.predicate in ("eq", "ne"):
             side = test.predicate == "ne"
         elif is_sign_test(test):
@@ -163,7 +189,8 @@ class Interior:
         worst = start if step == 1 else start - self._final
         if any(leaf.loop is not None for leaf in worst.leaves):
             return False
-        return tilt(worst) >= 0 or not any(leaf in self._final.leaves for leaf in worst.leaves)
+        lengths = [leaf for leaf in self._final.leaves if self._final.terms.get((leaf,), 1) > 0]
+        return tilt(worst) >= 0 or not all(leaf in worst.leaves for leaf in lengths)
 
     def _narrow(self, needs: Needs, counter: Expr) -> None:
         table = self._recurrences.table
@@ -178,3 +205,11 @@ class Interior:
                 is_nearer = (start - self.last).constant is not None and (self._final - start).constant is not None
                 self.last = start if is_nearer else table.operation(MINIMUM, [self.last, start], 64, True)
         self._needs.append(self._final - counter)
+
+
+def _mentions(expr: Expr, atom: Atom) -> bool:
+    return any(each is atom or any(_mentions(operand, atom) for operand in each.operands) for each in expr.atoms)
+
+
+def _position(atom: Atom) -> int:
+    return atom.value.index if isinstance(atom.value, Argument) else -1

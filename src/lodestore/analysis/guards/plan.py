@@ -13,7 +13,7 @@ from lodestore.analysis.guards.guard import Guard
 from lodestore.analysis.guards.hints import LIKELY_STRIDE, has_mark, is_unlikely, stated_extent
 from lodestore.analysis.guards.overlap import Array, Arrays, taggable_accesses
 from lodestore.analysis.guards.preloads import is_known_early
-from lodestore.analysis.guards.prospects import is_opaque, is_sign_test
+from lodestore.analysis.guards.prospects import is_opaque, is_wraparound
 from lodestore.analysis.guards.region import Region
 from lodestore.analysis.guards.sizes import Tests
 from lodestore.analysis.guards.strides import likely_unit_strides
@@ -123,9 +123,9 @@ class Plan:
             return
         if guard.region.is_fixed(test):
             return
-        is_wraparound = is_sign_test(test)
+        may_wrap = is_wraparound(select)
         for side in (False, True):
-            if guard.require_all(implied_by(test, side), select.block, assume=is_wraparound and not side):
+            if guard.require_all(implied_by(test, side), select.block, assume=may_wrap and not side):
                 self.decisions.choices.append((select, 1 if side else 2))
                 guard.projection.settled[select] = select.if_true if side else select.if_false
                 self._save(select, _WRAPAROUND)
@@ -134,7 +134,7 @@ class Plan:
             self.decisions.choices.append((select, 1))
             guard.projection.settled[select] = select.if_true
             self._save(select, _CLAMP)
-        elif is_wraparound:
+        elif may_wrap:
             self.obstacle = self.obstacle or select
 
     def _decide_branch(self, branch: Branch) -> None:
@@ -155,19 +155,26 @@ class Plan:
         """Whether the fixed condition just says that the one loop inside has something to do."""
         forest, region = self._cx.loops(self._function), self.guard.region
         around = forest.loop_of(block)
-        if around is None or len(around.children) != 1 or condition is None or condition.outer is not None:
+        if around is None or len(around.children) != 1 or condition is None:
             return False
         inner = around.children[0]
         if taken is not inner.header and taken.successors != [inner.header]:
             return False
-        if condition.predicate == "eq" or not region.is_fixed(condition.left) or not region.is_fixed(condition.right):
-            return False
-        recurrences = self.guard.projection.recurrences
-        if not recurrences.bits(condition.left):
-            return False
+        projection = self.guard.projection
+        recurrences, scope = projection.recurrences, projection.scope(block)
         sizes = [leaf for limit in recurrences.limits(inner) for leaf in limit.leaves]
-        tested = (recurrences.of(condition.left) - recurrences.of(condition.right)).leaves
-        return bool(tested) and all(leaf in sizes for leaf in tested)
+        while condition is not None:
+            if condition.predicate == "eq" or not recurrences.bits(condition.left):
+                return False
+            gap = recurrences.of(condition.left) - recurrences.of(condition.right)
+            if not gap.leaves or any(leaf not in sizes for leaf in gap.leaves):
+                return False
+            # The length of a sliding window is fixed, though it is computed from the counter.
+            is_fixed = region.is_fixed(condition.left) and region.is_fixed(condition.right)
+            if not is_fixed and region.variables(projection.plain(gap, scope, {})):
+                return False
+            condition = condition.outer
+        return True
 
     def _guess_strides(self, accesses: list[Access], is_for_views: bool) -> None:
         for stride, size in likely_unit_strides(self._function, self.guard, accesses).items():

@@ -42,6 +42,15 @@ def is_sign_test(test: Value) -> bool:
     return isinstance(right, ConstInt) and right.is_zero
 
 
+def is_wraparound(select: Select) -> bool:
+    """`index < 0 ? ... : ...`, or `i < -1 ? length : 0`, which is what LLVM makes of it for the index `i + 1`."""
+    test, addend = select.condition, select.if_false
+    if is_sign_test(test):
+        return True
+    is_less = isinstance(test, Compare) and test.predicate == "slt" and isinstance(test.right, ConstInt)
+    return is_less and isinstance(addend, ConstInt) and addend.is_zero and not isinstance(select.if_true, ConstInt)
+
+
 def is_opaque(inst: Instruction) -> bool:
     """Whether it stands between all accesses, whatever a guard says."""
     effects = inst.effects
@@ -77,7 +86,7 @@ def may_gain_by_guard(function: Function, loop: Loop, instructions: list[Instruc
         return False
     has_descriptors = len(function.arguments) >= _DESCRIPTOR
     for inst in instructions:
-        if isinstance(inst, Select) and is_sign_test(inst.condition):
+        if isinstance(inst, Select) and is_wraparound(inst):
             return True
         if inst.opcode == "mul" and has_descriptors and any(isinstance(each, Argument) for each in inst.operands):
             return True

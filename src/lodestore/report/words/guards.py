@@ -11,6 +11,14 @@ describe_pass(
 )
 
 describe_pass(
+    "drop-reference-counts",
+    "kept its reference counting",
+    on_loops=True,
+    done={"counts-cancel": "freed from counting references to arrays that outlive it"},
+    left={},
+)
+
+describe_pass(
     "version-array-expressions",
     "got no copy for operands that are not broadcast",
     on_loops=True,
