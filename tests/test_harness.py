@@ -161,7 +161,8 @@ def test_llvms_vectorizer_is_not_led_past_the_end_of_a_ring():
 
 
 # Only Numba emits what the first two look for, so Numba kernels test them. For stencils, see tests/test_stencils.py.
-ELSEWHERE = ("drop-reference-counts", "version-array-expressions", "slide-loads")
+# For recurrences, tests/test_wavefronts.py.
+ELSEWHERE = ("drop-reference-counts", "version-array-expressions", "slide-loads", "skew-loops")
 
 
 @pytest.mark.parametrize("name", [name for name in shipped_names() if name not in ELSEWHERE])

@@ -18,9 +18,8 @@ from harness.nests import COUNTED
 
 _CLANG = ["clang-22", "-march=native", "-fPIC", "-ffp-contract=off", "-fno-math-errno", "-w"]
 _TYPES = {"double": np.float64, "float": np.float32, "unsigned": np.uint32, "unsigned char": np.uint8}
+_TYPES |= {"long": np.int64, "int": np.int32, "short": np.int16}
 _LARGEST = 37
-#: Elements from an array's start to the farthest that a subscript reaches, in either direction.
-_REACH = (2 * _LARGEST + 4) * (_LARGEST + 8)
 
 
 class _Writer:
@@ -146,15 +145,18 @@ def _stating_sizes(text):
     return re.sub(r"^entry:\n", lambda label: label[0] + "".join(calls), text, flags=re.M) + declaration
 
 
-def _arguments(seed, dtype):
-    """An arena, where the four arrays start in it, and the scalars."""
+def _arguments(seed, dtype, longer):
+    """An arena, where the four arrays start in it, and the scalars. `longer` is added to the extent `m`."""
+    # Elements from an array's start to the farthest that a subscript reaches, in either direction.
+    reach = (2 * _LARGEST + longer + 4) * (_LARGEST + longer + 8)
     rng, generator = random.Random(seed), np.random.default_rng(seed)
     n, m = (rng.choice([rng.randint(0, 9), rng.randint(0, _LARGEST), rng.randint(16, _LARGEST)]) for _ in range(2))
-    w = rng.choice([*[max(n, m) + 3] * 4, n, m, m - 1, 1, rng.randint(0, _LARGEST)])
-    starts = [(2 * array + 1) * _REACH for array in range(4)]
+    m += longer
+    w = rng.choice([*[max(n, m) + 3] * 4, n + longer * 3 // 4, m, m - 1, 1, rng.randint(0, _LARGEST)])
+    starts = [(2 * array + 1) * reach for array in range(4)]
     if rng.random() < 0.2:
         starts[rng.randrange(4)] = starts[rng.randrange(2)] + rng.choice([0, 1, -1, 3, w, n * w])
-    arena = generator.integers(1, 200, 9 * _REACH).astype(dtype)
+    arena = generator.integers(1, 200, 9 * reach).astype(dtype)
     if arena.dtype.kind == "f":
         arena = arena / dtype(97) - 1
     for start in starts * rng.choice([0, 1, 4]):
@@ -166,7 +168,7 @@ def _run(function, arena, starts, scalars):
     arena = arena.copy()
     function.restype = np.ctypeslib.as_ctypes_type(arena.dtype)
     pointers = [ctypes.c_void_p(arena.ctypes.data + start * arena.itemsize) for start in starts]
-    arena[0] = function(*pointers, *scalars, ctypes.c_long(_REACH * arena.itemsize))
+    arena[0] = function(*pointers, *scalars, ctypes.c_long(arena.nbytes // 9))
     return (np.where(np.isnan(arena), np.nan, arena) if arena.dtype.kind == "f" else arena).tobytes()
 
 
@@ -175,7 +177,7 @@ def _library(text, level, path):
     return ctypes.CDLL(path)
 
 
-def check(seeds, case_count, make_writer=_Writer):
+def check(seeds, case_count, make_writer=_Writer, longer=0):
     """Messages for the kernels that differ, and counts of what was tried."""
     writers = {f"kernel{seed}": make_writer(seed) for seed in seeds}
     sources = {name: writer.function(name) for name, writer in writers.items()}
@@ -193,7 +195,7 @@ def check(seeds, case_count, make_writer=_Writer):
         optimized = _library(str(module), "-O1", Path(folder, "after.so"))
         for seed, (name, writer) in zip(seeds, writers.items(), strict=True):
             for case in range(case_count):
-                arguments = _arguments(seed * 1000 + case, _TYPES[writer.type])
+                arguments = _arguments(seed * 1000 + case, _TYPES[writer.type], longer)
                 counts["cases"] += 1
                 if _run(stock[name], *arguments) != _run(optimized[name], *arguments):
                     failures.append(f"// seed {seed}\n{sources[name]}FAILED case {case}: {arguments[1:]}\n")

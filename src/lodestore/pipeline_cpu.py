@@ -13,6 +13,7 @@ CPU: Final = [
     "split-loops",  # frees the interior of a range from its tests for the boundary
     "early-cse",
     "dse",
+    "skew-loops",  # needs to see the loads that the next pass removes
     "forward-stores",
     "jam-loops",
     "slide-loads",  # works on the vectors that jamming has made

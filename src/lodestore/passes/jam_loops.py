@@ -14,7 +14,7 @@ loads are known not to fault.
 from __future__ import annotations
 
 from lodestore.analysis.loops import Loop
-from lodestore.analysis.nests.choice import Chooser
+from lodestore.analysis.nests.choice import Chooser, may_jam
 from lodestore.analysis.nests.plan import Plan
 from lodestore.engine import Context, function_pass
 from lodestore.ir import Block, Function
@@ -25,14 +25,8 @@ from lodestore.rewrite.jam.emitter import jam
 
 @function_pass("jam-loops", "Run several iterations of an outer loop together, in vector lanes or side by side.")
 def jam_loops(function: Function, cx: Context) -> None:
-    module = function.module
-    if not cx.target.vector_bits or module.typed_pointers or module.layout.index_type(0).bits != 64:
-        return
-    if module.layout.stack_space or any(map(function.attributes.has, ("optsize", "minsize", "strictfp"))):
-        return
-    forest = cx.loops(function)
-    if forest.is_reducible:
-        leftovers = _jam_all(forest.outermost, function, cx)
+    if may_jam(function, cx):
+        leftovers = _jam_all(cx.loops(function).outermost, function, cx)
         if leftovers:
             _jam_all([loop for loop in cx.loops(function).loops if loop.header in leftovers], function, cx)
 

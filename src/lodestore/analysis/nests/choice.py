@@ -27,6 +27,15 @@ _DEEPEST: Final = 6
 _MOST_NESTS: Final = 64
 
 
+def may_jam(function: Function, cx: Context) -> bool:
+    module = function.module
+    if not cx.target.vector_bits or module.typed_pointers or module.layout.index_type(0).bits != 64:
+        return False
+    if module.layout.stack_space or any(map(function.attributes.has, ("optsize", "minsize", "strictfp"))):
+        return False
+    return cx.loops(function).is_reducible
+
+
 class Choice:
     """The plans for a loop and those inside it, and the cycles that they save in one of its iterations."""
 

@@ -1,0 +1,1 @@
+"""Two-dimensional recurrences, and how to run several of their rows as lanes along a wavefront."""
