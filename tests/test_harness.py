@@ -160,9 +160,10 @@ def test_llvms_vectorizer_is_not_led_past_the_end_of_a_ring():
     assert "ring-index" in [remark.reason for remark in lodestore.optimize(lodestore.parse(case.text)).missed]
 
 
-# Only Numba emits what the first two look for, so Numba kernels test them. For stencils, see tests/test_stencils.py.
-# For recurrences, tests/test_wavefronts.py.
-ELSEWHERE = ("drop-reference-counts", "version-array-expressions", "slide-loads", "skew-loops")
+# These need shapes that other generators write, or that only Numba emits. See test_products.py, test_stencils.py,
+# test_wavefronts.py and numba_cpu/test_idioms.py.
+ELSEWHERE = ("allow-allocation", "interchange-loops", "slide-loads", "skew-loops")
+ELSEWHERE += ("drop-reference-counts", "version-array-expressions")
 
 
 @pytest.mark.parametrize("name", [name for name in shipped_names() if name not in ELSEWHERE])

@@ -22,6 +22,6 @@ def test_generated_numba_stencils_match_stock_numba():
     counts = collections.Counter()
     for seed in range(6):
         verdict = compare.check(seed, 30, sweeps.generate)
-        assert verdict.failure is None, f"python -m harness.nests --sweeps --seed {seed} --count 1"
+        assert verdict.failure is None, f"python -m harness.nests --kind sweeps --seed {seed} --count 1"
         counts += verdict.counts
     assert counts["lanes"] and counts["shuffled"]

@@ -11,22 +11,26 @@ import sys
 from unittest import mock
 
 import lodestore
-from harness.nests import c_nests, compare, programs, recurrences, sweeps
+from harness.nests import c_nests, compare, products, programs, recurrences, sweeps
 from lodestore.numba import library
 
 _C_BATCH = 25
+#: How to write each kind of kernel, in Python and in C, and how much longer the rows in C should be.
+KINDS = {
+    "any": (programs.generate, c_nests.Writer),
+    "products": (products.generate, products.Writer),
+    "recurrences": (recurrences.generate, recurrences.CWriter, recurrences.LONGER),
+    "sweeps": (sweeps.generate, sweeps.Writer),
+}
 
 
 def _c_results(seeds, options):
-    writers = [sweeps.Writer] if options.sweeps else []
-    if options.recurrences:
-        writers = [recurrences.CWriter, recurrences.LONGER]
     for start in range(0, len(seeds), _C_BATCH):
-        yield c_nests.check(seeds[start : start + _C_BATCH], options.cases, *writers)
+        yield c_nests.check(seeds[start : start + _C_BATCH], options.cases, *KINDS[options.kind][1:])
 
 
 def _numba_results(seeds, options):
-    generate = (sweeps if options.sweeps else recurrences if options.recurrences else programs).generate
+    generate = KINDS[options.kind][0]
     for seed in seeds:
         program = generate(seed)
         listing = f"# seed {seed}: {program.options}\n{program.source}"
@@ -39,8 +43,7 @@ def _numba_results(seeds, options):
 def main():
     parser = argparse.ArgumentParser(prog="python -m harness.nests", description=__doc__)
     parser.add_argument("--c", action="store_true", help="C nests, before and after the passes, instead")
-    parser.add_argument("--sweeps", action="store_true", help="stencils of one or more sweeps, instead of any nest")
-    parser.add_argument("--recurrences", action="store_true", help="two-dimensional recurrences, instead of any nest")
+    parser.add_argument("--kind", choices=KINDS, default="any", help="of kernel (default: any)")
     parser.add_argument("--seed", type=int, default=0, help="the first kernel's seed")
     parser.add_argument("--count", type=int, default=100, help="kernels (default: 100)")
     parser.add_argument("--cases", type=int, default=60, help="argument sets a kernel (default: 60)")

@@ -22,7 +22,7 @@ _TYPES |= {"long": np.int64, "int": np.int32, "short": np.int16}
 _LARGEST = 37
 
 
-class _Writer:
+class Writer:
     def __init__(self, seed):
         self.random = random.Random(seed)
         self.type = self.pick({"double": 5, "float": 3, "unsigned": 2, "unsigned char": 1})
@@ -177,7 +177,7 @@ def _library(text, level, path):
     return ctypes.CDLL(path)
 
 
-def check(seeds, case_count, make_writer=_Writer, longer=0):
+def check(seeds, case_count, make_writer=Writer, longer=0):
     """Messages for the kernels that differ, and counts of what was tried."""
     writers = {f"kernel{seed}": make_writer(seed) for seed in seeds}
     sources = {name: writer.function(name) for name, writer in writers.items()}

@@ -9,6 +9,7 @@ CPU: Final = [
     "form-selects",
     "early-cse",
     "version-loops",  # gives the passes below arrays that do not overlap, and plain subscripts
+    "interchange-loops",
     "promote-scalars",  # turns sums kept in memory into values, which lanes can hold
     "split-loops",  # frees the interior of a range from its tests for the boundary
     "early-cse",
@@ -24,6 +25,7 @@ CPU: Final = [
 
 #: The first few are for idioms that C does not have, so large C files need not pay for them.
 NUMBA: Final = [
+    "allow-allocation",
     "sroa",
     # An iterator over rows keeps its counter in memory, so LLVM could not rotate its loop.
     *("simplify-cfg", "rotate-loops", "simplify-cfg"),

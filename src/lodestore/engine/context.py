@@ -21,6 +21,8 @@ class Context:
         self.report = Report(module, target)
         #: Whether remarks are kept. A pass may skip work that serves only to explain a refusal.
         self.explaining = remarks
+        #: Whether the code may be given calls of `malloc` and `free`.
+        self.may_allocate = False
         self.pass_name = ""
         self.rewrites = 0
         self._fuel = fuel

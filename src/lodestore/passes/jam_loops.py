@@ -3,7 +3,8 @@
 Each iteration still does its own operations in its own order, so no floating-point result changes. What changes is
 how the accesses of different iterations interleave, and `analysis.nests.dependence` shows that no two which swap
 touch the same byte, given tests made before the loop. Values that one iteration hands to the next are computed in
-the original order, after the inner loops.
+the original order, after the inner loops. A tile's rows are independent, so it may also take all of them through
+one part of their work before the next, and read what the nest never writes from a copy.
 
 The original loop stays. It runs when a test fails, and it finishes the iterations that are left over. It also takes
 every side exit: on meeting one, the new loop hands the unfinished iterations back. They have stored nothing, since a
@@ -52,6 +53,7 @@ def _jam_all(loops: list[Loop], function: Function, cx: Context) -> list[Block]:
 def _describe(plan: Plan) -> tuple[str, str]:
     if plan.lanes is None:
         return "rows", f"{plan.row_count} at a time"
+    cache = "" if plan.panels is None else ", from a packed copy" if plan.panels.is_packed else ", in panels"
     if plan.rows is None:
-        return "lanes", f"{plan.widths[0]} at a time"
-    return "tile", f"{plan.row_count} at a time, by {plan.widths[0]} of the loop inside"
+        return "lanes", f"{plan.widths[0]} at a time{cache}"
+    return "tile", f"{plan.row_count} at a time, by {plan.widths[0]} of the loop inside{cache}"

@@ -13,7 +13,7 @@ from lodestore.analysis.guards.guard import Guard
 from lodestore.analysis.guards.hints import LIKELY_STRIDE, has_mark, is_unlikely, stated_extent
 from lodestore.analysis.guards.overlap import Array, Arrays, taggable_accesses
 from lodestore.analysis.guards.preloads import is_known_early
-from lodestore.analysis.guards.prospects import is_opaque, is_wraparound
+from lodestore.analysis.guards.prospects import is_opaque, is_wraparound, resists_vectors
 from lodestore.analysis.guards.region import Region
 from lodestore.analysis.guards.sizes import Tests
 from lodestore.analysis.guards.strides import likely_unit_strides
@@ -199,8 +199,9 @@ class Plan:
         if self.has_scopes and self._cx.target.vector_bits:
             freed: dict[Instruction, None] = {}
             for loop, inside in open_loops:
-                # LLVM tests a single loop itself, so that is worth doing only along with something else.
-                if (loop.children or self._gain) and self._separate_all(inside) and loop.children:
+                # LLVM tests a loop that it vectorizes, so that is worth doing only along with something else.
+                is_ours = bool(loop.children) or resists_vectors(loop)
+                if (is_ours or self._gain) and self._separate_all(inside) and is_ours:
                     freed.update({access.inst: None for access in inside if self.arrays.of(access).apart})
             for inst in freed:
                 self._save(inst, _FREED_ACCESS)

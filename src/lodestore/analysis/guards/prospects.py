@@ -12,10 +12,12 @@ from lodestore.analysis.translation import extreme_predicate
 from lodestore.ir import (
     Argument,
     Branch,
+    Call,
     Compare,
     ConstInt,
     FloatType,
     Function,
+    GetElementPtr,
     Instruction,
     Load,
     Phi,
@@ -33,6 +35,10 @@ _STEPS: Final = frozenset("add sub or sext zext trunc getelementptr bitcast".spl
 _FARTHEST_COUNTER: Final = 4
 #: An array of any layout takes at least this many arguments.
 _DESCRIPTOR: Final = 7
+_FLOAT_WORK: Final = {"fdiv": 5, "llvm.sqrt": 5, "llvm.fmuladd": 2} | dict.fromkeys(
+    ["fadd", "fsub", "fmul", "fcmp", "llvm.fabs"], 1
+)
+_MUCH_WORK: Final = 6
 
 
 def is_sign_test(test: Value) -> bool:
@@ -96,7 +102,11 @@ def may_gain_by_guard(function: Function, loop: Loop, instructions: list[Instruc
             return True
     if not any(isinstance(inst, Store) for inst in instructions) or any(map(is_opaque, instructions)):
         return False
-    return all(map(seems_counted, loop.nest)) if loop.children else has_fixed_address(function, loop, cx)
+    return (
+        all(map(seems_counted, loop.nest))
+        if loop.children
+        else resists_vectors(loop) or has_fixed_address(function, loop, cx)
+    )
 
 
 def may_gain_at_any_stride(function: Function, loop: Loop, cx: Context) -> bool:
@@ -106,6 +116,26 @@ def may_gain_at_any_stride(function: Function, loop: Loop, cx: Context) -> bool:
         for inner in loop.nest[1:]
         if not inner.children
     )
+
+
+def resists_vectors(loop: Loop) -> bool:
+    """Whether an innermost loop has much arithmetic that suits vectors, beside something that keeps LLVM from them:
+    a second exit, a floating-point value that it carries, or an element that it stores and may read later."""
+    instructions = loop.instructions()
+    work = [_FLOAT_WORK.get(inst.intrinsic if isinstance(inst, Call) else inst.opcode, 0) for inst in instructions]
+    if loop.children or sum(work) < _MUCH_WORK:
+        return False
+    if len(loop.exiting) > 1 or any(isinstance(phi.type, FloatType) for phi in phis_of(loop.header)):
+        return True
+    pointers = [access.pointer for inst in instructions for access in inst.accesses if access.writes]
+    read = [access.pointer for inst in instructions for access in inst.accesses if access.pointer not in pointers]
+    return any(_array_of(one) is _array_of(other) for one in pointers for other in read)
+
+
+def _array_of(pointer: Value) -> Value:
+    while isinstance(pointer, GetElementPtr):
+        pointer = pointer.operands[0]
+    return pointer
 
 
 def has_fixed_address(function: Function, loop: Loop, cx: Context) -> bool:

@@ -6,10 +6,12 @@ from typing import TYPE_CHECKING, Final
 
 from lodestore.analysis.guards import is_fallback
 from lodestore.analysis.guards.hints import is_guarded
+from lodestore.analysis.guards.prospects import resists_vectors
 from lodestore.analysis.loops import Loop
 from lodestore.analysis.nests.body import Refusal, Step
 from lodestore.analysis.nests.cost import TRIPS, Costs
 from lodestore.analysis.nests.nest import Nest
+from lodestore.analysis.nests.panels import Panels, find_panels
 from lodestore.analysis.nests.plan import Lanes, Plan, Rows, check_carried, may_trap
 from lodestore.ir import Function, Load, VectorType
 
@@ -55,7 +57,8 @@ class Chooser:
 
     def choose(self, loop: Loop) -> Choice:
         choice = Choice()
-        if is_fallback(loop) or not (loop.children or _may_slide(loop)):
+        resists = not loop.children and resists_vectors(loop)
+        if is_fallback(loop) or not (loop.children or resists or _may_slide(loop)):
             return choice
         if loop.depth > _DEEPEST or self._nests <= 0:
             choice.refusals.append((loop, Refusal("out-of-budget")))
@@ -70,7 +73,7 @@ class Chooser:
             nest = Nest(self._function, self._cx, loop)
             if any(isinstance(access.type, VectorType) for access in nest.accesses.values()):
                 raise Refusal("no-gain", None, "it is vectorized already")
-            if inner:
+            if inner or (resists and (nest.carried or nest.exits or nest.rereads)):
                 self._improve(choice, nest, inner)
             else:
                 self._keep_vectors(choice, nest)
@@ -83,35 +86,49 @@ class Chooser:
         check_carried(nest)
         costs = Costs(nest, self._cx.target)
         choice.trips = costs.trips(nest.root)
+        if costs.chases():
+            raise Refusal("no-gain")
         plain = costs.plain()
         refusals: list[Refusal] = []
         candidates: list[tuple[float, Plan]] = []
         try:
             candidates += self._as_lanes(Lanes(nest), costs)
-            candidates += self._as_lanes(Lanes(nest, True), costs) if nest.conflicts else []
         except Refusal as refusal:
             refusals.append(refusal)
         try:
             rows = Rows(nest)
-            candidates += self._as_rows(rows, costs)
+            candidates += self._as_rows(rows, costs) if inner else []
             for each in inner:
                 candidates += [] if each.lanes is None else self._as_tile(rows, each.lanes, costs)
         except Refusal as refusal:
             refusals.append(refusal)
         failures: list[Refusal] = []
         limit = min(plain, plain - choice.saving) / _LEAST_SPEED_UP
-        for cycles, plan in sorted(candidates, key=_cycles):
-            if cycles < limit:
-                try:
-                    plan.check(self._function, self._cx)
-                except Refusal as refusal:
-                    failures.append(refusal)
-                    continue
-                is_tile = plan.rows is not None and plan.lanes is not None
-                choice.plans, choice.refusals, choice.saving = [plan], [], plain - cycles
-                choice.lanes = None if is_tile else plan.lanes
-                return
+        while candidates:
+            cycles, plan = min(candidates, key=_cycles)
+            candidates.remove((cycles, plan))
+            if cycles >= limit:
+                break
+            try:
+                plan.check(self._function, self._cx)
+            except Refusal as refusal:
+                failures.append(refusal)
+                candidates += self._in_order(plan, costs)
+                continue
+            choice.plans, choice.refusals, choice.saving = [plan], [], plain - cycles
+            choice.lanes = plan.lanes if plan.rows is None else None
+            return
         raise (failures + refusals + [Refusal("no-gain")])[0]
+
+    def _in_order(self, failed: Plan, costs: Costs) -> list[tuple[float, Plan]]:
+        """Lanes that may yet work, because they make more accesses one by one."""
+        if failed.rows is not None or failed.lanes is None or not failed.nest.conflicts:
+            return []
+        try:
+            lanes = Lanes(failed.nest, keeps_order=True)
+        except Refusal:
+            return []
+        return self._as_lanes(lanes, costs) if lanes.serial != failed.lanes.serial else []
 
     def _keep_vectors(self, choice: Choice, nest: Nest) -> None:
         """An innermost loop is LLVM's to vectorize, unless it loads `a[j]` and `a[j + 1]` from an array known to
@@ -134,24 +151,27 @@ class Chooser:
             plan.check(self._function, self._cx)
             choice.plans, choice.lanes = [plan], plan.lanes
 
-    def _widths(self, step: Step, costs: Costs, most: int) -> list[int]:
+    def _widths(self, step: Step, costs: Costs, most: int, panels: Panels | None = None) -> list[int]:
         """One vector, two, four and so on."""
         narrow = self._cx.target.vector_bits // costs.element_bits(step)
-        if costs.writes_many_rows(step):
+        gathers = [inst for inst in costs.gathers(step) if panels is None or inst not in panels.packed]
+        if costs.writes_many_rows(step, gathers):
             return []
-        widest = max(_MOST_STREAMS, narrow) if costs.gathers(step) else narrow * most
+        widest = max(_MOST_STREAMS, narrow) if gathers else narrow * most
         return [narrow << shift for shift in range(4) if narrow << shift <= min(widest, max(costs.trips(step), narrow))]
 
     def _as_lanes(self, lanes: Lanes, costs: Costs) -> list[tuple[float, Plan]]:
-        widths = self._widths(lanes.nest.root, costs, self._cx.target.vector_registers // 4)
-        if not widths or widths[0] > costs.trips(lanes.nest.root):
+        root = lanes.nest.root
+        most = self._cx.target.vector_registers // 4 if root.has_loops else 2
+        panels = find_panels(lanes.nest, root, self._cx.may_allocate)
+        widths = self._widths(root, costs, most, panels)
+        if not widths or widths[0] > costs.trips(root):
             return []
-        return _best(
-            [
-                (costs.together(None, 1, lanes, width), Plan(None, 1, lanes, list(dict.fromkeys([width, widths[0]]))))
-                for width in widths
-            ]
-        )
+        plans = [
+            Plan(None, 1, lanes, _and_narrowest(width, widths), panels if width > widths[0] else None)
+            for width in widths
+        ]
+        return _best([(costs.together(None, 1, lanes, plan.widths[0], plan.panels), plan) for plan in plans])
 
     def _row_counts(self, rows: Rows, costs: Costs) -> list[int]:
         limit = min(costs.trips(rows.nest.root), _MOST_COPIED // len(rows.nest.body.step_of))
@@ -166,17 +186,21 @@ class Chooser:
         if rows.ragged or nest.exits or lanes.serial or not lanes.may_overlap:
             return []
         step = nest.step_for(lanes.nest.loop)
-        widths = self._widths(step, costs, 4)
-        return _best(
-            [
-                (
-                    costs.together(rows, count, lanes, width),
-                    Plan(rows, count, lanes, list(dict.fromkeys([width, widths[0]]))),
-                )
-                for count in self._row_counts(rows, costs)
-                for width in widths
-            ]
-        )
+        panels = find_panels(nest, step, self._cx.may_allocate)
+        is_packed = panels is not None and panels.is_packed
+        widths = self._widths(step, costs, 4, panels)
+        plans = [
+            Plan(rows, count, lanes, [width] if is_packed else _and_narrowest(width, widths), panels)
+            for count in self._row_counts(rows, costs)
+            for width in widths
+        ]
+        # Once its operands are packed, a tile is limited by its own overhead, and so should be large.
+        ordered = plans[::-1] if is_packed else plans
+        return _best([(costs.together(rows, plan.row_count, lanes, plan.widths[0], panels), plan) for plan in ordered])
+
+
+def _and_narrowest(width: int, widths: list[int]) -> list[int]:
+    return list(dict.fromkeys([width, widths[0]]))
 
 
 def _may_slide(loop: Loop) -> bool:
@@ -190,6 +214,6 @@ def _cycles(candidate: tuple[float, Plan]) -> float:
 
 
 def _best(candidates: list[tuple[float, Plan]]) -> list[tuple[float, Plan]]:
-    """The first of them, smallest first, that is nearly the cheapest."""
+    """The first of them that is nearly the cheapest."""
     least = min([cycles for cycles, _ in candidates], default=0.0)
     return [candidate for candidate in candidates if candidate[0] <= least * _WORTH_GROWING][:1]

@@ -10,8 +10,10 @@ from __future__ import annotations
 from typing import Final
 
 from lodestore.analysis.expressions import Expr
+from lodestore.analysis.guards.hints import is_view_stride
 from lodestore.analysis.nests.body import Path, Step
 from lodestore.analysis.nests.nest import Nest, is_hint
+from lodestore.analysis.nests.panels import Panels
 from lodestore.analysis.nests.plan import ELEMENTWISE, PIECE_BYTES, Lanes, Rows, may_trap
 from lodestore.ir import Call, FloatType, Instruction, IntType, Phi, Store, Value
 from lodestore.ir.flags import REASSOC
@@ -59,9 +61,11 @@ class Usage:
 class _Axis:
     """The loop whose iterations are lanes, and how many."""
 
-    __slots__ = ("step", "varying", "width")
+    __slots__ = ("packed", "serial", "step", "varying", "width")
 
     def __init__(self, step: Step, varying: set[Value], width: int) -> None:
+        self.serial: set[Value] = set()
+        self.packed: list[Instruction] = []
         self.step: Final = step
         self.varying: Final = varying
         self.width: Final = width
@@ -94,18 +98,43 @@ class Costs:
                         [access.pointer] if address is None else [one.value for one in address.leaves if one.value]
                     )
         self._by_data = body.spread(nest.accesses)
+        #: The innermost loops in which an iteration loads what the last one has stored.
+        self._recurrent: set[Step] = set()
         self._latencies = {step: self._latency(step) for step in self._loops.values() if not step.has_loops}
 
     def trips(self, step: Step) -> int:
         last = self._nest.lasts.get(step)
         return TRIPS if last is None else max(min(last.bounds()[1] + 1, TRIPS), 1)
 
+    def chases(self) -> bool:
+        """Whether an innermost loop loads from where the data of its last iteration says, as `A[i, best]` does.
+
+        Alone, a predicted branch hides the wait for such a load. Iterations that run together have to sit it out.
+        """
+        nest, body = self._nest, self._nest.body
+        for step in self._latencies:
+            led = body.spread(
+                [phi for phi in step.instructions if body.following(phi) in self._by_data and not self._is_counter(phi)]
+            )
+            if any(
+                one.reads and one.pointer in led
+                for one in nest.accesses.values()
+                if step.loop and step.loop.defines(one.inst)
+            ):
+                return True
+        return False
+
     def plain(self) -> float:
         return self._iteration(self._nest.root, None, 1, None, None)
 
-    def together(self, rows: Rows | None, row_count: int, lanes: Lanes | None, width: int) -> float:
+    def together(
+        self, rows: Rows | None, row_count: int, lanes: Lanes | None, width: int, panels: Panels | None = None
+    ) -> float:
         """For each of the iterations that are run together."""
-        axis = None if lanes is None else _Axis(self._loops[lanes.nest.loop], lanes.nest.varying, width)
+        axis: _Axis | None = None
+        if lanes is not None:
+            axis = _Axis(self._loops[lanes.nest.loop], lanes.nest.varying, width)
+            axis.serial, axis.packed = lanes.serial, [] if panels is None else panels.packed
         return self._iteration(self._nest.root, rows, row_count, None, axis) / row_count
 
     def element_bits(self, step: Step) -> int:
@@ -132,9 +161,9 @@ class Costs:
             and self._step_of(inst, step) not in (0, access.size, -(access.size or 0))
         ]
 
-    def writes_many_rows(self, step: Step) -> bool:
+    def writes_many_rows(self, step: Step, gathers: list[Instruction]) -> bool:
         """Whether lanes for `step` would walk along rows of two or more arrays, and write to one."""
-        moving = [one for one in self.gathers(step) if self._step_of(one, self._nest.body.step_of[one].loops[-1]) != 0]
+        moving = [one for one in gathers if self._step_of(one, self._nest.body.step_of[one].loops[-1]) != 0]
         return len(moving) > 1 and any(isinstance(inst, Store) for inst in moving)
 
     def _is_counter(self, phi: Instruction) -> bool:
@@ -150,13 +179,18 @@ class Costs:
     def _step_of(self, inst: Instruction, step: Step) -> int | None:
         """The bytes that an access moves by in an iteration of `step`, if that is a constant."""
         slope = self._slope(inst, step)
+        if is_view_stride(slope):
+            return 2 * (self._nest.accesses[inst].size or 0)
         return None if slope is None else slope.constant
 
     def _iteration(self, loop: Step, rows: Rows | None, count: int, axis: _Axis | None, planned: _Axis | None) -> float:
         """One iteration of `loop` for `count` rows. Inside the `planned` loop, it becomes the `axis`."""
         if planned is not None and planned.step is loop:
             return self._iteration(loop, rows, count, planned, None) / planned.width
-        cycles = max(self._body(loop, rows, count, axis), self._latencies.get(loop, 0.0))
+        latency = self._latencies.get(loop, 0.0)
+        if axis is not None and axis.step is loop:
+            latency *= axis.width
+        cycles = max(self._body(loop, rows, count, axis), latency)
         if not loop.has_loops and axis is None and self._llvm_vectorizes(loop):
             bits = max([_bits(inst) for step in loop.steps for inst in step.instructions if inst in self._work] or [64])
             own = _Axis(loop, self._spreads[loop], 2 * max(self._target.vector_bits // bits, 1))
@@ -176,7 +210,11 @@ class Costs:
         return any(self._step_of(store, self._nest.root) != 0 for store in stores)
 
     def _llvm_vectorizes(self, loop: Step) -> bool:
-        if self._latencies[loop] >= _FORWARDING or any(step.exit is not None for step in loop.steps):
+        if (
+            loop in self._recurrent
+            or self._latencies[loop] >= _FORWARDING
+            or any(step.exit is not None for step in loop.steps)
+        ):
             return False
         for phi in loop.instructions:
             if not self._is_counter(phi):
@@ -200,10 +238,15 @@ class Costs:
             for inst in step.instructions if step.loop is None else []:
                 if inst in self._work and not is_hint(inst):
                     width = axis.width if axis is not None and inst in axis.varying else 1
-                    if inst in self._nest.accesses:
+                    copies = count if rows is not None and inst in rows.varying else 1
+                    if axis is not None and inst in axis.serial:
+                        self._lane_by_lane(inst, axis, usage)
+                    elif inst in self._nest.accesses:
                         self._access(inst, loop, count, axis, seen, usage)
                     else:
-                        self._compute(inst, count if rows is not None and inst in rows.varying else 1, width, usage)
+                        self._compute(inst, copies, width, usage)
+                    if axis is not None and axis.packed and width == 1 and inst not in self._nest.accesses:
+                        usage.arithmetic += copies  # a loaded value is broadcast for nothing, but not a computed one
         # Each row of an array needs a pointer, and those that do not fit in registers are reloaded.
         pointers = {place - place.constant_term for place, _ in seen}
         usage.serial += 4 * max(len(pointers) + _SPARE_REGISTERS - self._target.registers, 0) if count > 1 else 0
@@ -214,6 +257,18 @@ class Costs:
                 held += count * self._registers(scalar_bits(phi.type), width)
         spilled = max(held + _SPARE_REGISTERS - self._target.vector_registers, 0)
         return usage.cycles + 2 * spilled
+
+    def _lane_by_lane(self, inst: Instruction, axis: _Axis, usage: Usage) -> None:
+        if inst not in self._nest.accesses:
+            self._compute(inst, axis.width, 1, usage)
+        elif isinstance(inst, Store):
+            usage.stores += axis.width
+        else:
+            usage.loads += axis.width
+        taken = [
+            one for one in inst.operands if one in axis.varying and one in self._by_data and one not in axis.serial
+        ]
+        usage.arithmetic += axis.width * len(taken)
 
     def _registers(self, bits: int, width: int) -> int:
         return max(bits * width // self._target.vector_bits, 1)
@@ -241,6 +296,10 @@ class Costs:
         nest = self._nest
         access, address = nest.accesses[inst], nest.addresses.get(inst)
         size, copies = access.size or 0, count
+        if axis is not None and inst in axis.packed:
+            usage.loads += self._registers(8 * size, axis.width)
+            usage.traffic += size * axis.width / _LINE_BYTES * _CYCLES_A_LINE / (2 if count == 1 else 1)
+            return
         row_slope = self._slope(inst, nest.root)
         if address is not None and row_slope is not None:
             copies = 0
@@ -269,7 +328,7 @@ class Costs:
         elif width == 1 and row_slope is not None and abs(row_slope.constant or _LINE_BYTES) < _LINE_BYTES:
             lines = moves / count
         else:
-            lines = max(size * width / _LINE_BYTES, 1.0) if is_dense else float(width)
+            lines = float(width) if across is None else max(min(abs(across), _LINE_BYTES) * width / _LINE_BYTES, 1.0)
         usage.traffic += copies * lines * (_CYCLES_A_LINE if along is not None else _CYCLES_A_FAR_LINE)
 
     def _latency(self, loop: Step) -> float:
@@ -285,7 +344,10 @@ class Costs:
                 continue
             is_inside = all(nest.body.step_of[access.inst].parent is loop for access in (store, load))
             if is_inside and written - read == self._slope(store.inst, loop):
-                longest = max(longest, self._chain(load.inst, store.data.value, loop) + _FORWARDING)
+                self._recurrent.add(loop)
+                # In a single loop LLVM carries the value in a register.
+                wait = 0.0 if loop is nest.root else _FORWARDING
+                longest = max(longest, self._chain(load.inst, store.data.value, loop) + wait)
         return longest
 
     def _chain(self, source: Instruction, result: Value, loop: Step) -> float:

@@ -12,6 +12,7 @@ from lodestore.analysis.loops import Loop
 from lodestore.analysis.nests.body import Refusal, Step
 from lodestore.analysis.nests.dependence import Schedule, check_order
 from lodestore.analysis.nests.nest import Nest, is_hint
+from lodestore.analysis.nests.panels import LEAST_REUSE, Panels
 from lodestore.analysis.nests.stages import Stages, serial_part
 from lodestore.analysis.speculation import can_speculate
 from lodestore.ir import (
@@ -174,17 +175,29 @@ class Plan:
     With both it is a tile: the lanes are those of a loop directly inside. Narrower widths finish what wider leave.
     """
 
-    def __init__(self, rows: Rows | None, row_count: int, lanes: Lanes | None, widths: list[int]) -> None:
+    def __init__(
+        self, rows: Rows | None, row_count: int, lanes: Lanes | None, widths: list[int], panels: Panels | None = None
+    ) -> None:
         self.rows: Final = rows
         self.row_count: Final = row_count
         self.lanes: Final = lanes
         self.widths: Final = widths
+        self.panels: Final = panels
         outer: Rows | Lanes | None = lanes if rows is None else rows
         assert outer is not None
         self.nest: Final[Nest] = outer.nest
         self.stages: Final[Stages] = outer.stages
         #: Whether the original loop must still run the last iteration, for the values that it hands on.
         self.leaves_last = False
+
+    @property
+    def least_count(self) -> int:
+        """With fewer iterations, the original loop runs."""
+        if self.rows is None:
+            return self.widths[-1]
+        return (
+            self.row_count if self.panels is None or not self.panels.is_packed else LEAST_REUSE * max(self.row_count, 4)
+        )
 
     def check(self, function: Function, cx: Context) -> None:
         """Raise `Refusal`, or add what has to be tested to the nest's guard."""

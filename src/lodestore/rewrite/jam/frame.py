@@ -117,8 +117,7 @@ class Frame:
             phi.add_incoming(value, start)
         first: Value = done
         if overlaps:
-            latest = builder.binary("sub", count, size)
-            first = builder.select(builder.compare("ult", done, latest), done, latest)
+            first = state.least(done, builder.binary("sub", count, size))
         outside = state.values.copy()
         handed = emit(first, list(phis))
         state.values = outside

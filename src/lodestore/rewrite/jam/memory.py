@@ -22,6 +22,7 @@ from lodestore.ir import (
     vector_type,
 )
 from lodestore.ir.module import mangle
+from lodestore.rewrite.jam.buffer import Buffer
 from lodestore.rewrite.jam.state import State
 
 
@@ -33,6 +34,8 @@ class Memory:
         self.lanes: Nest | None = None
         #: The lanes that have not been run before; None if that is all.
         self.fresh: Value | None = None
+        #: Where the packed loads are read from, in the strips that have one.
+        self.buffer: Buffer | None = None
         self._ahead: dict[tuple[Instruction, int], list[Value]] = {}
         self._metadata = nest.loop.header.function.module.metadata
         # These begin anew in each iteration, so they say nothing about two that run together.
@@ -49,6 +52,8 @@ class Memory:
         data = None if access.data is None else state.get(access.data.value, row)
         if self._ahead.get((inst, row)):
             result = self._ahead[inst, row].pop(0)
+        elif self.is_packed(inst) and self.buffer is not None:
+            result = self.buffer.read(inst)
         elif lanes is None or (data is None and inst not in lanes.varying):
             result = self._plain(access, inst.type, self._address(inst, row), data)
         else:
@@ -62,6 +67,9 @@ class Memory:
         if data is None:
             state.values[inst, row] = result
 
+    def is_packed(self, inst: Instruction) -> bool:
+        return self.buffer is not None and inst in self.buffer.loads
+
     def _address(self, inst: Instruction, row: int) -> Value:
         address = (self.lanes or self._nest).addresses.get(inst)
         pointer = self._nest.accesses[inst].pointer
@@ -72,10 +80,7 @@ class Memory:
         if stride is None:
             pointers = state.get(lanes.accesses[inst].pointer, row)
             return [state.element(pointers, lane) for lane in range(state.width)]
-        addresses, step = [self._address(inst, row)], state.expand(stride, I64, row)
-        for lane in range(1, state.width):
-            addresses.append(state.builder.add_bytes(addresses[0], state.builder.binary("mul", step, lane)))
-        return addresses
+        return state.strided(self._address(inst, row), state.expand(stride, I64, row), state.width)
 
     def _plain(self, access: Access, type: Type, address: Value, data: Value | None) -> Instruction:
         state = self._state

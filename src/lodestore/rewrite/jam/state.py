@@ -147,6 +147,13 @@ class State:
         start = leaves.value(expr - moving - expr.constant_term, type)
         return self.builder.add_bytes(self.builder.add_bytes(start, leaves.value(moving, I64)), expr.constant_term)
 
+    def strided(self, first: Value, stride: Value, count: int) -> list[Value]:
+        builder = self.builder
+        return [first, *[builder.add_bytes(first, builder.binary("mul", stride, lane)) for lane in range(1, count)]]
+
+    def least(self, one: Value, other: Value) -> Value:
+        return self.builder.select(self.builder.compare("ult", one, other), one, other)
+
     def select(self, condition: Value, if_true: Value, if_false: Value) -> Value:
         if self.width > 1 and any(isinstance(value.type, VectorType) for value in (condition, if_true, if_false)):
             if_true, if_false = self.widen(if_true), self.widen(if_false)

@@ -138,6 +138,7 @@ class StepEmitter:
                 state.values[phi, ~row] = state.get(self._body.initial(phi), row)
         is_widest = mask is None and state.width == max(self._plan.widths, default=0)
         loads = lanes.transposed(step.loop) if lanes is not None and step.loop is not None and is_widest else []
+        loads = [load for load in loads if not self._memory.is_packed(load)]
         self._loop(step, rows, self._transposing(step, rows, loads) if loads else FIRST, mask, rows[:1])
 
     def _transposing(self, step: Step, rows: list[int], loads: list[Instruction]) -> Value:
