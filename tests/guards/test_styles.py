@@ -72,6 +72,18 @@ def longest_rise(x, h, out, w):
         out[i] = lengths[i]
 
 
+def maxima_and_counts(x, h, out, w):
+    ranks = np.zeros(len(x), np.int64)
+    for i in range(len(x)):
+        for j in range(len(h)):
+            if h[j] * x[i] >= out[i]:
+                out[i] = h[j] * x[i]
+        for j in range(i):
+            if x[j] < x[i]:
+                ranks[i] += w
+    out[100 : 100 + len(x)] += ranks
+
+
 def _outcome(function, n, m, start, w):
     arena = np.random.default_rng(n).uniform(-1, 1, 400)
     arena[[30, 45]] = 0, np.nan
@@ -94,6 +106,7 @@ def _outcome(function, n, m, start, w):
         (convolution_by_samples, {"interior", "lanes"}),
         (swapped, {"lanes"}),
         (longest_rise, {"kept-in-register"}),
+        (maxima_and_counts, {"kept-in-register"}),
     ],
     ids=lambda value: getattr(value, "__name__", ""),
 )

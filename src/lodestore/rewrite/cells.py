@@ -7,7 +7,9 @@ from typing import TYPE_CHECKING, Final
 from lodestore.analysis.cells import Cell, Vouched, find_cells
 from lodestore.analysis.loops import Loop
 from lodestore.ir import (
+    DOUBLE,
     FALSE,
+    FLOAT,
     I1,
     TRUE,
     Block,
@@ -20,8 +22,11 @@ from lodestore.ir import (
     Instruction,
     IntType,
     Value,
+    int_type,
+    phis_of,
     zero,
 )
+from lodestore.ir.types import scalar_bits
 from lodestore.rewrite.cfg import split_block, split_edges
 from lodestore.rewrite.cleanup import erase_unused
 from lodestore.rewrite.guards import without_flags
@@ -107,7 +112,7 @@ def _tags(models: list[Instruction], loop: Loop) -> dict[str, str]:
 
 def _first_value(cell: Cell, pointer: Value, preheader: Block) -> Value:
     witness = cell.witness
-    if witness is None or not any(access.reads for access in cell.accesses):
+    if witness is None:
         return zero(cell.type)  # never read, and never written back
     first = cell.accesses[0].inst
     align = 1 if cell.is_speculative else witness.align
@@ -123,30 +128,64 @@ def _first_value(cell: Cell, pointer: Value, preheader: Block) -> Value:
     return load
 
 
-def _is_tested_before_stores(cell: Cell) -> bool:
-    """Whether it is an integer that is stored only after a branch on its value, as in `if x > a[i]: a[i] = x`.
+def _branch_to(store: Access) -> Branch | None:
+    sources = store.inst.block.predecessors
+    branch = sources[0].terminator if len(sources) == 1 else None
+    return branch if isinstance(branch, Branch) and branch.condition is not None else None
 
-    Memory then held a defined value, so a store that would not change it can be left out.
-    """
-    if not cell.writes or cell.witness is None or not isinstance(cell.type, IntType):
+
+def _reads(value: Value, opcodes: tuple[str, ...], cell: Cell) -> bool:
+    if not isinstance(value, Instruction) or value.opcode not in opcodes:
         return False
-    loads = [access.inst for access in cell.accesses if access.reads]
-    for store in [access for access in cell.accesses if access.writes]:
-        sources = store.inst.block.predecessors
-        branch = sources[0].terminator if len(sources) == 1 else None
-        test = branch.condition if isinstance(branch, Branch) else None
-        if not isinstance(test, Compare) or not any(operand in loads for operand in test.operands):
-            return False
-    return not cell.loop.header.function.module.typed_pointers
+    return any(access.inst in value.operands for access in cell.accesses)
+
+
+def _tests_earlier_load(branch: Branch, cell: Cell) -> bool:
+    """Whether the loop starts by a branch on the old value, which LLVM has already loaded before it."""
+    test, witness, loop = branch.condition, cell.witness, cell.loop
+    if not isinstance(test, Compare) or branch.block is not loop.header or witness is None or not witness.reads:
+        return False
+    phis = [phi for phi in phis_of(loop.header) if phi in test.operands]
+    return any(all(phi.value_from(block) is witness.inst for block in loop.entering) for phi in phis)
+
+
+def _can_do_without_flag(cell: Cell) -> bool:
+    """Whether each store is conditional, and either follows a branch on the old value or adds an integer to it.
+
+    Memory that held an undefined value would then do so still, so a store that changes no bit can be left out.
+    """
+    if not cell.writes or cell.witness is None or cell.loop.header.function.module.typed_pointers:
+        return False
+    for store in cell.accesses:
+        if store.data is not None:
+            branch = _branch_to(store)
+            if branch is None:
+                return False
+            is_tested = _reads(branch.operands[0], ("icmp", "fcmp"), cell) or _tests_earlier_load(branch, cell)
+            if not is_tested and not _reads(store.data.value, ("add",), cell):
+                return False
+    return isinstance(cell.type, IntType) or cell.type in (FLOAT, DOUBLE)
+
+
+def _keep_branches(cell: Cell) -> None:
+    """A running maximum seldom changes. Made a select, a float's would have each iteration wait for the last."""
+    for store in cell.accesses:
+        branch = _branch_to(store) if store.writes else None
+        if branch is not None and "prof" not in branch.attached:
+            weights = "i32 1, i32 2000" if branch.if_true is store.inst.block else "i32 2000, i32 1"
+            branch.metadata["prof"] = branch.function.module.metadata.add(f'!{{!"branch_weights", {weights}}}')
 
 
 def _rewrite(cell: Cell, pointer: Value, preheader: Block, exits: list[Block], ssa: SSABuilder) -> list[Instruction]:
     """Returns, for each store that it puts at an exit, the instruction before it, which holds its condition."""
     value, is_dirty = ssa.variable(cell.type, "cell"), ssa.variable(I1, "dirty")
-    initial = _first_value(cell, pointer, preheader)
-    # A flag would keep LLVM from turning a running maximum into a reduction.
-    needs_flag = not _is_tested_before_stores(cell)
+    # LLVM threads jumps over a flag, and then neither unrolls nor vectorizes the loop.
+    needs_flag = not _can_do_without_flag(cell)
+    is_read = not needs_flag or any(access.reads for access in cell.accesses)
+    initial = _first_value(cell, pointer, preheader) if is_read else zero(cell.type)
     if not needs_flag:
+        if not isinstance(cell.type, IntType):
+            _keep_branches(cell)
         initial = Builder(preheader.terminator).unary("freeze", initial)
     value.define(preheader, initial)
     is_dirty.define(preheader, FALSE)
@@ -173,7 +212,9 @@ def _rewrite(cell: Cell, pointer: Value, preheader: Block, exits: list[Block], s
         if needs_flag:
             condition = is_dirty.at_start(block)
         else:
-            condition = builder.unary("freeze", builder.compare("ne", final, initial))
+            bits = int_type(scalar_bits(cell.type))
+            ends = [builder.cast("bitcast", each, bits) for each in (final, initial)]
+            condition = builder.unary("freeze", builder.compare("ne", ends[0], ends[1]))
         target = builder.pointing_at(pointer, cell.type)
         flags.append(builder.binary("and", condition, TRUE))
         store = builder.store(final, target, min(access.align for access in stores))
