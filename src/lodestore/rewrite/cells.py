@@ -12,6 +12,7 @@ from lodestore.ir import (
     FLOAT,
     I1,
     TRUE,
+    Access,
     Block,
     Branch,
     Builder,
