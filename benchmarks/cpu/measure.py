@@ -47,7 +47,8 @@ def measure(builds, originals, batch, budget):
             for call in calls[variant]:
                 result = call()
             end = time.thread_time()
-            seconds[variant] = min(seconds[variant], (end - start) / batch)
+            if end > start:  # a virtual machine's clock can stand still
+                seconds[variant] = min(seconds[variant], (end - start) / batch)
             spent += end - before_restoring
             if variant not in digests:
                 digests[variant] = _digest([result, *argument_sets[-1]])

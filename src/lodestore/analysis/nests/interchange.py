@@ -27,6 +27,8 @@ PRODUCT: Final = "product"
 _DEEPEST_BAND: Final = 3
 #: A loop that is to fill vectors or tiles needs this many iterations.
 _LEAST_TRIPS: Final = 8
+#: The iterations that the loop which moves needs.
+_LEAST_MOVED: Final = {STREAM: _LEAST_TRIPS, SUM: 2, PRODUCT: 4}
 #: A tile passes over its operands many times, so a longer sum is better left outside.
 _LONGEST_PRODUCT: Final = 2048
 
@@ -117,9 +119,8 @@ class Interchange:
         settle_guard(nest, Rows(nest).check())
         #: The nest that the guard stands before. One inside the loop of rows would keep that from being tiled.
         self.guarded = nest
-        if aim == STREAM:
-            self._expect(nest.lasts[nest.root] + 1 - _LEAST_TRIPS)
-        elif band[0].parent is not None and len(band) < _DEEPEST_BAND:
+        self._expect(nest.lasts[nest.root] + 1 - _LEAST_MOVED[aim])
+        if aim != STREAM and band[0].parent is not None and len(band) < _DEEPEST_BAND:
             self._hoist_guard(function, cx, band[0].parent, aim == PRODUCT)
         if aim == PRODUCT:
             self._expect_tile(function, cx, band)
