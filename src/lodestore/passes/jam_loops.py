@@ -22,6 +22,7 @@ from lodestore.ir import Block, Function
 from lodestore.rewrite.cfg import can_split_edges
 from lodestore.rewrite.cleanup import dead_instructions, erase_all
 from lodestore.rewrite.jam.emitter import jam
+from lodestore.rewrite.jam.short_rows import spare_short_rows
 
 
 @function_pass("jam-loops", "Run several iterations of an outer loop together, in vector lanes or side by side.")
@@ -43,6 +44,8 @@ def _jam_all(loops: list[Loop], function: Function, cx: Context) -> list[Block]:
             cx.missed(loop.header.terminator, refusal.reason, refusal.blocker, refusal.detail)
     plans = [plan for plan in plans if can_split_edges(plan.nest.loop.entering, plan.nest.loop.header)]
     plans = [plan for plan in plans if cx.attempt(plan.nest.loop.header.terminator, *_describe(plan))]
+    for plan in plans:
+        spare_short_rows(plan, len(plans) == 1)
     for plan in plans:
         jam(plan)
     if plans:
