@@ -46,6 +46,27 @@ def restarted_triangle(A, B, out):
         out[0, i] /= B[0, i]
 
 
+def many_solves(A, B, out):
+    for j in range(len(out)):
+        for i in range(len(out)):
+            total = out[i, j]
+            for k in range(i):
+                total -= A[i, k] * out[k, j]
+            out[i, j] = total / B[0, i]
+
+
+def cholesky(A, B, out):
+    for i in range(len(out)):
+        for j in range(i + 1):
+            total = 0.0
+            for k in range(j):
+                total += out[i, k] * out[j, k]
+            if i == j:
+                out[i, j] = B[0, i]
+            else:
+                out[i, j] = (A[i, j] - total) / out[j, j]
+
+
 def best_column(A, B, out):
     best = 0.0
     for j in range(len(out)):
@@ -91,6 +112,8 @@ def _ways(dispatcher):
         (scaled_columns, "lanes"),
         (triangle, "rows"),
         (restarted_triangle, "rows"),
+        (many_solves, "lanes"),
+        (cholesky, "rows"),
         (best_column, "lanes"),
         (sometimes_again, "lanes"),
         (relax, "rows"),
@@ -106,6 +129,37 @@ def test_same_bits_and_exceptions(kernel, way):
     assert way in _ways(ours)
 
 
+def _before_a_hole():
+    """An array of ones that ends where memory does."""
+    memory = mmap.mmap(-1, 2 * mmap.PAGESIZE)
+    x = np.frombuffer(memory, np.float64, mmap.PAGESIZE // 8)
+    x[:] = 1
+    assert ctypes.CDLL(None).mprotect(ctypes.c_void_p(x.ctypes.data + x.nbytes), mmap.PAGESIZE, 0) == 0
+    return x
+
+
+def exit_on_a_sum(x, out):
+    total = 0.0
+    for i in range(len(out)):
+        if (total > 1e9) | (i >= len(x)):
+            raise IndexError
+        total += np.sqrt(np.sqrt(np.sqrt(x[i])))
+
+
+def exit_before_a_dry_run(x, out):
+    for j in range(out.shape[1]):
+        if j >= len(x) - len(out):
+            raise IndexError
+        for i in range(len(out)):
+            out[i, j] = 1 / x[i + j]
+
+
+@pytest.mark.parametrize(("kernel", "shape"), [(exit_on_a_sum, (9999, 1)), (exit_before_a_dry_run, (2, 9999))])
+def test_a_load_does_not_overtake_the_test_of_its_index(kernel, shape):
+    with pytest.raises(IndexError):
+        lodestore.numba.njit(kernel)(_before_a_hole()[1:], np.zeros(shape))
+
+
 def test_nothing_is_read_beyond_an_exception():
     """The loop's bound is wrong, and only the exception keeps it inside the array, which ends before a hole."""
 
@@ -119,11 +173,8 @@ def test_nothing_is_read_beyond_an_exception():
             result += 1 / total
         return result
 
-    memory = mmap.mmap(-1, 2 * mmap.PAGESIZE)
-    x = np.frombuffer(memory, np.float64, mmap.PAGESIZE // 8)
-    x[: -len(x) // 8] = 1
-    libc = ctypes.CDLL(None)
-    assert libc.mprotect(ctypes.c_void_p(x.ctypes.data + x.nbytes), mmap.PAGESIZE, 0) == 0
+    x = _before_a_hole()
+    x[-len(x) // 8 :] = 0
     with pytest.raises(ZeroDivisionError):
         kernel(x, 1 << 20)
     assert _ways(kernel) == {"lanes"}

@@ -121,6 +121,8 @@ class LoopBody:
         condition = last.condition if isinstance(last, Branch) else None
         if not isinstance(last, Branch) or condition is None or len(loop.entering) != 1:
             raise Refusal("loop-shape", loop.header.terminator, "it must have one entry and be tested at its end")
+        if not loop.defines(condition):
+            raise Refusal("loop-shape", last, "its test must be one that can change")
         repeats = last.if_true is loop.header
         after = last.if_false if repeats else last.if_true
         if loop.contains(after) or (parent is not None and not self._follows(after, loop)):

@@ -134,10 +134,7 @@ class _Checker:
 
     def check_within(self, store: Access, other: Access, stages: Stages) -> None:
         """The stages may also swap two accesses of one iteration."""
-        order = list(self._nest.accesses)
-        is_before = order.index(store.inst) < order.index(other.inst)
-        is_swapped = is_before != (stages.places[store.inst] < stages.places[other.inst])
-        if is_swapped and store.inst not in stages.forwarded.get(other.inst, []):
+        if stages.swaps(store.inst, other.inst):
             self._require_apart(_Site(store, 0, []), _Site(other, 0, []), 0, False, True)
 
     def _require_apart(self, early: _Site, late: _Site, equal: int, is_behind: bool, is_own: bool = False) -> None:

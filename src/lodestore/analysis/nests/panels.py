@@ -12,7 +12,7 @@ from typing import Final
 from lodestore.analysis.expressions import Expr
 from lodestore.analysis.nests.body import Path, Step
 from lodestore.analysis.nests.nest import Nest
-from lodestore.analysis.nests.stages import Stage, everything, top_step
+from lodestore.analysis.nests.stages import Stage, stage_for, top_step
 from lodestore.analysis.speculation import can_speculate
 from lodestore.ir import I1, Call, Instruction, Load, Store, Value
 
@@ -105,26 +105,6 @@ def _distribute(nest: Nest, lanes: Step) -> list[Stage] | None:
 
 def _sweep(nest: Nest, own: list[Step], results: list[Value]) -> Stage | None:
     """The stores in `own`, with what they need. None if something that has to be computed again may have changed."""
-    body = nest.body
-    home = {inst: top_step(step) for inst, step in body.step_of.items() if step is not nest.root}
-    pending = [*results, *[inst for inst, step in home.items() if isinstance(inst, Store) and step in own]]
-    part: set[Value] = set()
-    kept: set[Step] = set()
-    while pending:
-        value = pending.pop()
-        if value in part:
-            continue
-        part.add(value)
-        if isinstance(value, Instruction) and value in home:
-            step = body.step_of[value]
-            if home[value] not in own and (isinstance(value, Store) or value in nest.rereads):
-                return None
-            if home[value].loop is not None and home[value] not in kept:
-                pending += [inst for inst, top in home.items() if top is home[value]]
-            kept.add(home[value])
-            named = [nest.addresses.get(value), *[nest.lasts.get(loop) for loop in step.loops]]
-            pending += [leaf.value for expr in named if expr is not None for leaf in expr.leaves if leaf.value]
-            pending += body.controls(step)
-        if value not in nest.root.instructions:
-            pending += body.inputs(value)
-    return Stage([step for step in nest.root.steps if step in kept], part & everything(nest))
+    home = {inst: top_step(nest.body.step_of[inst]) for inst in nest.accesses}
+    stage = stage_for(nest, [*results, *[inst for inst in home if isinstance(inst, Store) and home[inst] in own]])
+    return None if any(load in stage.part and home[load] not in own for load in nest.rereads) else stage

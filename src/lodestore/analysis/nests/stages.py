@@ -1,8 +1,9 @@
 """The order in which a block of iterations does its work, where that is not the order of the loop's body.
 
-Two things move. What depends on the iteration before waits until the rest has run for all lanes. And a store that
+What depends on the iteration before waits until the rest has run for all lanes. And a store that
 comes before a side exit waits until the last exit is passed, so that an iteration which the program never reaches,
-or which the original loop is going to run again, has changed no memory.
+or which the original loop is going to run again, has changed no memory. The stores of an inner loop cannot wait, so
+lanes try that loop's exits first, where those do not depend on what is stored.
 """
 
 from __future__ import annotations
@@ -10,9 +11,12 @@ from __future__ import annotations
 from typing import Final
 
 from lodestore.analysis.loops import Loop
-from lodestore.analysis.nests.body import Refusal, Step
+from lodestore.analysis.nests.body import Refusal, Step, Turn
 from lodestore.analysis.nests.nest import Nest
-from lodestore.ir import Block, Instruction, Load, Phi, Store, Value
+from lodestore.ir import Block, Call, FloatType, Instruction, Load, Phi, Store, Value
+
+#: Loads, calls and floating-point operations, which are all done twice.
+_MOST_PROBED: Final = 4
 
 
 class Stage:
@@ -33,6 +37,12 @@ class Stages:
         self._nest = nest
         steps, tail, exits = nest.root.steps, nest.root.tail, nest.exits
         whole = everything(nest)
+        #: Comes before all others, and stores nothing.
+        self.probe: Final = None if serial is None else _probe(nest, serial)
+        if self.probe is not None:
+            whole -= {step.exit for step in exits if step.exit in self.probe.part}
+            exits = [step for step in exits if step.exit in whole]
+        self._exits = exits
         if serial is None:
             shared, own = Stage(steps[: len(steps) - len(tail)], whole), Stage(tail, whole)
         else:
@@ -55,6 +65,14 @@ class Stages:
         for store in self.delayed:
             self._forward(store, serial or set())
 
+    def swaps(self, store: Instruction, other: Instruction) -> bool:
+        """Whether one iteration may make both accesses, and now in the other order, with nothing to make up for it."""
+        order = list(self._nest.accesses)
+        first, second = sorted([store, other], key=order.index)
+        if self.places[first] <= self.places[second] or store in self.forwarded.get(other, []):
+            return False
+        return first.block in _leading_to(second.block, self._nest.loop)
+
     def _delay(self, last_exit: Step, shared: Stage, own: Stage, as_rows: bool) -> None:
         nest = self._nest
         steps = nest.root.steps
@@ -63,7 +81,7 @@ class Stages:
         until = next((step for step in later if as_rows and step.loop is not None), later[0])
         is_late = until in own.steps and (as_rows or last_exit.exit in own.part)
         order = nest.body.order
-        early = order[: order.index(until)] if as_rows or is_late else _before_exits(nest)
+        early = order[: order.index(until)] if as_rows or is_late else _before_exits(nest, self._exits)
         stores = [inst for step in early for inst in step.instructions if isinstance(inst, Store)]
         self.delayed = [store for store in stores if is_late or store in shared.part]
         for store in self.delayed:
@@ -104,18 +122,69 @@ def top_step(step: Step) -> Step:
     return (step.loops or [step])[0]
 
 
+def stage_for(nest: Nest, results: list[Value]) -> Stage:
+    """The least that gives `results`, which are values, stores or side exits."""
+    body = nest.body
+    exits = {step.exit: step for step in nest.exits if step.exit is not None}
+    pending = results.copy()
+    part: set[Value] = set()
+    kept: set[Step] = set()
+    while pending:
+        value = pending.pop()
+        if value in part or value in nest.root.instructions:
+            continue
+        part.add(value)
+        pending += body.inputs(value)
+        step = (
+            body.step_of.get(value)
+            if isinstance(value, Instruction)
+            else exits.get(value)
+            if isinstance(value, Turn)
+            else None
+        )
+        if step is not None:
+            kept.add(top_step(step))
+            loops = step.loops + [step] * (step.loop is not None)
+            named = [nest.addresses.get(value) if isinstance(value, Instruction) else None, *map(nest.lasts.get, loops)]
+            pending += [leaf.value for expr in named if expr is not None for leaf in expr.leaves if leaf.value]
+            pending += [*body.controls(step), *[loop.repeats for loop in loops if loop.repeats is not None]]
+    return Stage([step for step in nest.root.steps if step in kept], part & everything(nest))
+
+
+def _probe(nest: Nest, serial: set[Value]) -> Stage | None:
+    """The exits that the stores of inner loops come before, if trying them first is right and takes little work."""
+    count = 0
+    for index, step in enumerate(nest.exits):
+        before = [inst for each in _before_exits(nest, [step]) if each.loops for inst in each.instructions]
+        count = index + 1 if step.loops and any(isinstance(inst, Store) for inst in before) else count
+    # The earlier exits too: one of them may be what keeps a load within its array.
+    results: list[Value] = [step.exit for step in nest.exits[:count] if step.exit is not None]
+    stage = stage_for(nest, results)
+    instructions = [one for one in stage.part if isinstance(one, Instruction)]
+    if not results or any(inst in nest.rereads or inst in serial for inst in instructions):
+        return None
+    work = [inst for inst in instructions if isinstance(inst.type, FloatType) or isinstance(inst, (Call, Load))]
+    return stage if len(work) <= _MOST_PROBED else None
+
+
 def serial_part(nest: Nest, sources: list[Instruction]) -> set[Value]:
     """`sources`, and all that has to wait for them. They must lie after the last inner loop, or be the loop's phis."""
     tail = nest.root.tail
     pending: list[Value] = list(sources)
     while True:
         serial = nest.body.spread(pending)
-        may_leave = any(step.exit in serial for step in tail)
+        first_exit = next((index for index, step in enumerate(tail) if step.exit in serial), len(tail))
         more = [
             inst
-            for step in tail
+            for index, step in enumerate(tail)
             for inst in step.instructions
-            if inst not in serial and (step.path in serial or (may_leave and isinstance(inst, Store)))
+            if inst not in serial
+            and (
+                step.path in serial
+                or (isinstance(inst, Store) and first_exit < len(tail))
+                # That exit may be what keeps it within its array.
+                or (isinstance(inst, Load) and first_exit < index)
+            )
         ]
         if not more:
             return serial
@@ -132,11 +201,11 @@ def _counted(nest: Nest, tail: list[Step]) -> set[Value]:
     return found
 
 
-def _before_exits(nest: Nest) -> list[Step]:
+def _before_exits(nest: Nest, exits: list[Step]) -> list[Step]:
     """The steps that some lane may have run when one takes a side exit."""
     order = nest.body.order
     found: set[Step] = set()
-    for step in nest.exits:
+    for step in exits:
         end = order.index(step) + 1
         if step.loops and not _leaves_at_once(nest, step):
             while end < len(order) and order[end].loops[:1] == step.loops[:1]:

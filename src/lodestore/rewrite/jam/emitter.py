@@ -177,6 +177,10 @@ class _Emitter(StepEmitter):
         set_inductions(state, lanes.nest, self._rows)
         if loop is self._nest.root:
             self._frame.progress = progress
+            if lanes.stages.probe is not None:
+                before = state.values.copy()
+                self._stage(lanes.stages.probe, self._rows)
+                state.values = before
             for stage in lanes.stages.together:
                 self._stage(stage, self._rows)
         else:

@@ -32,12 +32,18 @@ class StepEmitter:
         self._part = stage.part
         return self._steps(stage.steps, rows, None)
 
+    def _own(self, step: Step) -> list[Instruction]:
+        return [inst for inst in step.instructions if inst in self._part]
+
+    def _has_work(self, step: Step) -> bool:
+        return bool(self._own(step)) or step.exit in self._part or any(map(self._has_work, step.steps))
+
     def _steps(self, steps: list[Step], rows: list[int], mask: Value | None) -> Step | None:
         """Returns the last step if that is a ragged loop, which each row has yet to finish."""
         plan = self._plan
         unfinished: Step | None = None
         blocks: list[Step] = []
-        for step in [*steps, None]:
+        for step in [*filter(self._has_work, steps), None]:
             if step is not None and step.loop is None:
                 blocks.append(step)
                 continue
@@ -77,10 +83,8 @@ class StepEmitter:
         if step.path is None:
             emit(mask)
             return
-        instructions = [inst for inst in step.instructions if inst in self._part]
+        instructions = self._own(step)
         is_plain = step.loop is None and step.exit not in self._part
-        if is_plain and not instructions:
-            return
         taken = state.path(step.path, row)
         if taken.type is I1:
             state.either(taken, partial(emit, mask))
@@ -103,7 +107,7 @@ class StepEmitter:
 
     def _block(self, step: Step, row: int, mask: Value | None) -> None:
         state = self._state
-        for inst in [inst for inst in step.instructions if inst in self._part]:
+        for inst in self._own(step):
             state.follow(inst)
             if inst in self._nest.accesses:
                 self._memory.emit(inst, row, mask)
@@ -133,12 +137,12 @@ class StepEmitter:
 
     def _shared_loop(self, step: Step, rows: list[int], mask: Value | None) -> None:
         state, lanes = self._state, self._plan.lanes
-        for phi in step.instructions:
+        for phi in self._own(step):
             for row in rows:
                 state.values[phi, ~row] = state.get(self._body.initial(phi), row)
         is_widest = mask is None and state.width == max(self._plan.widths, default=0)
         loads = lanes.transposed(step.loop) if lanes is not None and step.loop is not None and is_widest else []
-        loads = [load for load in loads if not self._memory.is_packed(load)]
+        loads = [load for load in loads if load in self._part and not self._memory.is_packed(load)]
         self._loop(step, rows, self._transposing(step, rows, loads) if loads else FIRST, mask, rows[:1])
 
     def _transposing(self, step: Step, rows: list[int], loads: list[Instruction]) -> Value:
@@ -146,7 +150,7 @@ class StepEmitter:
         state, loop, lanes = self._state, step.loop, self._memory.lanes
         assert loop is not None and lanes is not None
         count = min(PIECE_BYTES // (self._nest.accesses[loads[0]].size or 1), state.width)
-        keys = [(phi, row) for phi in step.instructions for row in rows]
+        keys = [(phi, row) for phi in self._own(step) for row in rows]
 
         def unrolled(first: Value, progress: list[Value]) -> list[Value]:
             state.counters[loop] = first
@@ -171,7 +175,7 @@ class StepEmitter:
         """Run a loop while all the `deciding` rows go on. Its phis' next values are under the complement of the row."""
         state, builder = self._state, self._state.builder
         assert step.loop is not None and step.repeats is not None
-        keys = [(phi, row) for phi in step.instructions for row in rows]
+        keys = [(phi, row) for phi in self._own(step) for row in rows]
         starts = [self._like(phi, state.values[phi, ~row]) for phi, row in keys]
         counter, entering = state.begin_loop(start)
         state.counters[step.loop] = counter
@@ -219,7 +223,7 @@ class StepEmitter:
         for row in rows:
             state.values[more, row] = TRUE if step.path is None else state.path(step.path, row)
             everyone = state.both(everyone, state.values[more, row])
-            for phi in step.instructions:
+            for phi in self._own(step):
                 state.values[phi, ~row] = state.get(self._body.initial(phi), row)
         state.values[more, -1] = FIRST
         slope = (nest.slope(nest.lasts.get(step), nest.loop, self._row_varying()) or as_expr(0)).constant
