@@ -162,7 +162,7 @@ def test_llvms_vectorizer_is_not_led_past_the_end_of_a_ring():
 
 # These need shapes that other generators write, or that only Numba emits. See test_products.py, test_stencils.py,
 # test_wavefronts.py and numba_cpu/test_idioms.py.
-ELSEWHERE = ("allow-allocation", "interchange-loops", "slide-loads", "skew-loops")
+ELSEWHERE = ("allow-allocation", "interchange-loops", "fuse-loops", "slide-loads", "skew-loops")
 ELSEWHERE += ("drop-reference-counts", "version-array-expressions")
 
 

@@ -55,7 +55,7 @@ def main():
     totals = collections.Counter(failures=0)
     seeds = range(options.seed, options.seed + options.count)
     passes = mock.patch.object(library, "NUMBA", options.passes or library.NUMBA)
-    with mock.patch.object(lodestore, "optimize", optimize), passes:
+    with mock.patch.object(lodestore, "optimize", optimize), passes, sweeps.short_turns():
         for failures, counts in (_c_results if options.c else _numba_results)(seeds, options):
             totals.update(counts, failures=len(failures))
             for failure in failures:

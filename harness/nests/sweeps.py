@@ -6,11 +6,18 @@ in place, run backwards, skip rows or walk down columns, which must stop a pass 
 
 import random
 from typing import NamedTuple
+from unittest import mock
 
 from harness.nests.programs import SCALARS, Array, Program
+from lodestore.rewrite import turns
 
 _C_TYPES = {"float64": "double", "float32": "float", "int32": "unsigned", "uint8": "unsigned char"}
 _NAMES = "ABCD"
+
+
+def short_turns():
+    """While this is in force, fused sweeps take turns even on the small arrays of a test."""
+    return mock.patch.object(turns, "TURN_BYTES", 64)
 
 
 class Element(NamedTuple):

@@ -16,6 +16,7 @@ CPU: Final = [
     "dse",
     "skew-loops",  # needs to see the loads that the next pass removes
     "forward-stores",
+    "fuse-loops",  # before jamming, which leaves loops that are harder to follow
     "jam-loops",
     "slide-loads",  # works on the vectors that jamming has made
     # These two help LLVM's vectorizer with the innermost loops that are left to it.

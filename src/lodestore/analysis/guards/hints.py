@@ -14,6 +14,8 @@ if TYPE_CHECKING:
 
 #: LLVM's own mark for a loop that must not be copied under a guard again.
 FALLBACK: Final = "llvm.loop.licm_versioning.disable"
+#: On the loop in which fused sweeps take turns.
+TURNS: Final = "lodestore.loop.turns"
 #: The name of the alias scopes that a guard has made true.
 DOMAIN: Final = '!"lodestore.guard"'
 #: On a `dereferenceable` assumption: the memory is not freed while code that accesses it can still be reached.

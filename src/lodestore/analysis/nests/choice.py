@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import TYPE_CHECKING, Final
 
 from lodestore.analysis.guards import is_fallback
-from lodestore.analysis.guards.hints import is_guarded
+from lodestore.analysis.guards.hints import TURNS, has_hint, is_guarded
 from lodestore.analysis.guards.prospects import resists_vectors
 from lodestore.analysis.loops import Loop
 from lodestore.analysis.nests.body import Refusal, Step
@@ -13,6 +13,7 @@ from lodestore.analysis.nests.cost import TRIPS, Costs
 from lodestore.analysis.nests.nest import Nest
 from lodestore.analysis.nests.panels import Panels, find_panels
 from lodestore.analysis.nests.plan import Lanes, Plan, Rows, check_carried, may_trap
+from lodestore.analysis.nests.sweeps import repeats_in_place
 from lodestore.ir import Function, Load, VectorType
 
 if TYPE_CHECKING:
@@ -24,6 +25,8 @@ _LEAST_SPEED_UP: Final = 1.25
 _WORTH_GROWING: Final = 1.1
 #: Further rows of one array may all fall in one set of the cache, which has about this many ways.
 _MOST_STREAMS: Final = 8
+#: A shorter sweep in a time loop waits for the stores of the one before, and longest where vectors overlap.
+_LEAST_VECTORS: Final = 24
 _MOST_COPIED: Final = 700
 _DEEPEST: Final = 6
 _MOST_NESTS: Final = 64
@@ -68,6 +71,8 @@ class Chooser:
             choice.plans += each.plans
             choice.refusals += each.refusals
             choice.saving += each.saving * each.trips
+        if any(has_hint(each, TURNS) for each in loop.nest):
+            return choice  # turns cannot be counted, and are no loop of the user's
         self._nests -= 1
         try:
             nest = Nest(self._function, self._cx, loop)
@@ -149,7 +154,13 @@ class Chooser:
         ):
             plan = Plan(None, 1, Lanes(nest), widths[::-1])
             plan.check(self._function, self._cx)
-            choice.plans, choice.lanes = [plan], plan.lanes
+            parent = nest.loop.parent
+            if parent is not None and (
+                has_hint(parent, TURNS) or repeats_in_place(self._function, self._cx, nest.loop)
+            ):
+                plan.least_lanes = _LEAST_VECTORS * widths[0]
+            # In place, the last vector must wait for the store that it overlaps. Only a tile's other rows hide that.
+            choice.plans, choice.lanes = [] if nest.rereads else [plan], plan.lanes
 
     def _widths(self, step: Step, costs: Costs, most: int, panels: Panels | None = None) -> list[int]:
         """One vector, two, four and so on."""

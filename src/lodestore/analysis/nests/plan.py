@@ -189,12 +189,14 @@ class Plan:
         self.stages: Final[Stages] = outer.stages
         #: Whether the original loop must still run the last iteration, for the values that it hands on.
         self.leaves_last = False
+        #: Without rows: the fewest iterations for which lanes pay, if that is more than a vector.
+        self.least_lanes = 0
 
     @property
     def least_count(self) -> int:
         """With fewer iterations, the original loop runs."""
         if self.rows is None:
-            return self.widths[-1]
+            return max(self.widths[-1], self.least_lanes)
         return (
             self.row_count if self.panels is None or not self.panels.is_packed else LEAST_REUSE * max(self.row_count, 4)
         )

@@ -94,3 +94,16 @@ describe_pass(
         )
     },
 )
+
+describe_pass(
+    "fuse-loops",
+    "finishes before the next loop starts",
+    on_loops=True,
+    done={"fused": "takes turns with the loops after it on large arrays, a few rows at a time"},
+    left={
+        "carried-dependence": Left(
+            "a later loop needs results that lie far ahead, or walks the array another way",
+            "let all the loops walk the rows in the same order",
+        ),
+    },
+)
