@@ -13,7 +13,7 @@ from typing import Final, cast
 from lodestore.analysis.guards import Tests, is_fallback
 from lodestore.analysis.nests.body import Refusal
 from lodestore.analysis.nests.choice import may_jam
-from lodestore.analysis.nests.interchange import PRODUCT, Interchange, aim_of, band_of
+from lodestore.analysis.nests.interchange import SUM, Interchange, aim_of, band_of
 from lodestore.engine import Context, function_pass
 from lodestore.ir import TRUE, Block, Builder, Function, Phi
 from lodestore.rewrite.cfg import replace_terminator_by_jump, split_block, split_edges
@@ -63,7 +63,8 @@ def _guard(plan: Interchange, aim: str, settled: set[Block]) -> None:
     if verdict is not TRUE:
         mapping = add_fallback(gate, [split_edges([gate], loop.header, "interchanged"), *loop.blocks], verdict)
         settled.update([cast(Block, mapping[block]) for block in loop.blocks])
-        if aim != PRODUCT:  # whose sizes are often such that the original has to run, and should be jammed
+        # In a deeper nest the original often has to run, as for an image's three channels, and is worth jamming.
+        if aim == SUM or len(loop.nest) == 2:
             mark_fallbacks(loop.nest, mapping)
 
 

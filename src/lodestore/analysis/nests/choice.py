@@ -83,7 +83,7 @@ class Chooser:
             else:
                 self._keep_vectors(choice, nest)
         except Refusal as refusal:
-            if inner and not choice.plans:
+            if (inner or resists) and not choice.plans:
                 choice.refusals.append((loop, refusal))
         return choice
 

@@ -301,6 +301,9 @@ class Costs:
             usage.traffic += size * axis.width / _LINE_BYTES * _CYCLES_A_LINE / (2 if count == 1 else 1)
             return
         row_slope = self._slope(inst, nest.root)
+        # As with the coordinates of one point.
+        gaps = [(place - address).constant for place, _ in seen if address is not None and loop is nest.root]
+        shares_line = any(gap is not None and abs(gap) < _LINE_BYTES // 2 for gap in gaps)
         if address is not None and row_slope is not None:
             copies = 0
             for row in range(count):
@@ -329,7 +332,8 @@ class Costs:
             lines = moves / count
         else:
             lines = float(width) if across is None else max(min(abs(across), _LINE_BYTES) * width / _LINE_BYTES, 1.0)
-        usage.traffic += copies * lines * (_CYCLES_A_LINE if along is not None else _CYCLES_A_FAR_LINE)
+        if along is not None or not shares_line:
+            usage.traffic += copies * lines * (_CYCLES_A_LINE if along is not None else _CYCLES_A_FAR_LINE)
 
     def _latency(self, loop: Step) -> float:
         """Of the longest chain from one iteration to the next, through a phi or through memory."""
