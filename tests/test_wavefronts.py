@@ -46,7 +46,12 @@ def test_narrow_lanes_reach_each_vector_unit(triple, cpu, features, instruction)
 
 @pytest.mark.parametrize(
     ("name", "reason"),
-    [("sometimes", "irregular-table"), ("last_column", "carried-dependence"), ("running_maximum", "carried-value")],
+    [
+        ("sometimes", "irregular-table"),
+        ("last_column", "carried-dependence"),
+        ("running_maximum", "carried-value"),
+        ("swapped_overlap", "may-overlap"),
+    ],
 )
 def test_a_refusal_gives_its_reason(name, reason):
     report = lodestore.optimize(lodestore.load(FILES / f"refuse_{name}.ll"), "skew-loops", cpu="haswell")

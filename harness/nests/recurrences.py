@@ -10,6 +10,7 @@ from harness.nests.programs import Array, Program
 
 #: Columns for `c_nests.check` to add, since short rows are left to the original loop.
 LONGER = 110
+_ROWS = ("current", "previous")
 _C_TYPES = {
     "int32": "int",
     "int64": "long",
@@ -28,11 +29,12 @@ class _Writer:
         self.dtype = self.pick({"int32": 6, "int64": 3, "float32": 2, "float64": 3, "int16": 0.7, "uint8": 0.7})
         self.is_float = self.dtype.startswith("float")
         self.wildness = self.pick({0.0: 5, 0.05: 3, 0.2: 1})
-        self.is_one_row = self.chance(0.2)
+        self.is_one_row = self.chance(0.3)
+        self.is_swapped = self.is_one_row and self.chance(0.6)
         self.tables = "AB"[: self.pick({1: 4, 2: 1})]
         self.down, self.right = (self.pick({1: 4, -1: 1}) for _ in range(2))
         self.variables = self.random.sample(["left", "diagonal"], self.pick({0: 5, 1: 2, 2: 1}))
-        self.total = self.pick({"": 4, "max": 1, "min": 0.5, "sum": 1, "rows": 0.5})
+        self.total = self.pick({"": 4, "max": 1, "min": 0.5, "sum": 1, "rows": 0.5, "record": 2})
         self.large = self.pick({0: 2, 1 << 23: 1, 1 << 25: 1, (1 << 30) - 40: 1, (1 << 31) - 3: 3})
 
     def pick(self, weights):
@@ -47,7 +49,8 @@ class _Writer:
     def at(self, array, up=0, back=0, row="i", column="j"):
         subscripts = [f"{row} + {-up * self.down}", f"{column} + {-back * self.right}"]
         is_flat = array == "D" or (array == "A" and self.is_one_row)
-        return self.element(array, subscripts[is_flat:])
+        name = _ROWS[up % 2] if array == "A" and self.is_swapped else array
+        return self.element(name, subscripts[is_flat:])
 
     def neighbour(self):
         if self.wild():
@@ -103,7 +106,7 @@ class _Writer:
         return self.branch(self.condition(), store(), other)
 
     def cell(self):
-        lines = [self.set("above", self.at("A", not self.is_one_row))]
+        lines = [self.set("above", self.at("A", self.is_swapped or not self.is_one_row))]
         for array in self.random.sample(self.tables, len(self.tables)):
             lines += self.assignment(array)
         lines += [self.set(name, self.at("A") if name == "left" else "above") for name in self.variables]
@@ -111,6 +114,11 @@ class _Writer:
             form = "total + {}" if self.total == "sum" else self.total + "(total, {})"
             update = [self.set("total", form.format(self.at("A")))]
             lines += self.branch(self.condition(), update, []) if self.chance(0.3) else update
+        if self.total == "record":
+            test = f"{self.at('A')} {self.pick({'>': 3, '<': 3, '>=': 1})} total"
+            values = {"total": self.neighbour() if self.wild() else self.at("A"), "place": self.pick({"j": 2, "i": 1})}
+            updates = [self.set(*each) for each in values.items()][: self.pick({1: 1, 2: 3})]
+            lines += self.branch(self.pick({test: 3, f"({test}) == 0": 1}), updates, [])
         return lines + ([self.set(self.at(self.random.choice("BC"), 1, 1), "total")] if self.wild() else [])
 
     def end(self, edge, inwards):
@@ -133,17 +141,31 @@ class _Writer:
         row += self.end(*edges[1])
         if self.total == "rows":
             row.append(self.set("total", f"max(total - 1, {self.random.choice([*self.variables, 'above'])})"))
+        row += self.swap() if self.is_swapped else []
         starts = [self.set(name, self.at("A", row="0", column="0")) for name in ("total", "above")]
         for place in ("1", "n - 1", "(n >> 1)") if self.large else ():
             for sign in (1, -1):
                 element = self.at(self.pick({"A": 3, "C": 1}), row=place, column=f"(m >> 1) + {4 * sign}")
                 starts += self.branch("shift > 0", [self.set(element, sign * self.large)], [])
-        return starts + self.loop("i", 2, "n - 1", self.down, row)
+        lines = [*starts, self.set("place", 0), *self.loop("i", 2, "n - 1", self.down, row)]
+        if self.is_swapped:
+            first = [
+                self.set(self.element(name, ["j"]), self.element("A", [f"j + {name == 'current':d}"])) for name in _ROWS
+            ]
+            last = [self.set(self.element("A", ["j"]), " - ".join(self.element(name, ["j"]) for name in _ROWS))]
+            lines = [*self.allocate(), *self.loop("j", 0, "m", 1, first), *lines, *self.loop("j", 0, "m", 1, last)]
+        return [*lines, self.set(self.element("D", ["0"]), "place")]
 
 
 class _NumbaWriter(_Writer):
     def element(self, array, subscripts):
         return f"{array}[{', '.join(subscripts)}]"
+
+    def allocate(self):
+        return [f"{name} = np.zeros(3 * extent + 20, A.dtype)" for name in _ROWS]
+
+    def swap(self):
+        return ["current, previous = previous, current"]
 
     def integer(self, value):
         return f"int({value} > 0)" if self.is_float else value
@@ -172,6 +194,12 @@ class CWriter(_Writer):
     def element(self, array, subscripts):
         return f"(W){array}[({') * w + ('.join(subscripts)})]"
 
+    def allocate(self):
+        return ["T one[400] = {0}, other[400] = {0}, *current = one + 20, *previous = other + 20;"]
+
+    def swap(self):
+        return ["T *spare = current; current = previous; previous = spare;"]
+
     def integer(self, value):
         return f"({value} > 0)" if self.is_float else value
 
@@ -198,7 +226,7 @@ class CWriter(_Writer):
         }
         lines = [f"#undef {macro.split('(')[0]}\n#define {macro} {text}" for macro, text in macros.items()]
         lines.append(f"T {name}(T *A, T *B, T *C, T *D, int n, int m, int w, int shift, long size) {{")
-        lines.append(f"W total, alpha = shift - 2; {self.pick({'T': 1, 'W': 1})} above, left, diagonal;")
+        lines.append(f"long place; W total, alpha = shift - 2; {self.pick({'T': 1, 'W': 1})} above, left, diagonal;")
         return "\n".join([*lines, *self.nest(), "return total; }", ""])
 
 

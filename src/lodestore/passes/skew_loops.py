@@ -3,8 +3,8 @@
 Each element is still computed by its own operations from the same operands, so no floating-point result changes.
 `analysis.waves.streams` finds the one store that each load of a table meets, and a skew under which the two keep their
 order; what a row above has stored then comes from a register. The code before and after a row's inner loop stays in
-the order of the rows, and must touch nothing of the columns that it passes. Integer sums, minima and maxima over the
-whole nest are regrouped by rows, which is exact.
+the order of the rows, and must touch nothing of the columns that it passes. Integer sums and best values over the
+whole nest are regrouped by rows, where `analysis.waves.totals` finds that exact.
 
 Both arms of a branch are computed. Nothing in them can trap, and a load that the program might have skipped is masked
 unless the loop accesses its address anyway. Integers are computed in 32 bits only where a test shows that they fit.

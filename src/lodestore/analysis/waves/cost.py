@@ -4,9 +4,9 @@ from __future__ import annotations
 
 from typing import Final
 
-from lodestore.analysis.nests.cost import Costs, Usage
+from lodestore.analysis.nests.cost import Costs, Usage, operation
 from lodestore.analysis.nests.plan import PIECE_BYTES
-from lodestore.analysis.waves.narrow import Narrowing
+from lodestore.analysis.waves.narrow import EXTREMES, Narrowing
 from lodestore.analysis.waves.streams import Streams
 from lodestore.analysis.waves.wave import Wave
 from lodestore.ir import Block, Compare, Instruction, Load, Store
@@ -14,6 +14,8 @@ from lodestore.targets import Target
 
 #: How many rows of scalar code `jam-loops` can run side by side.
 _SCALAR_ROWS: Final = 4
+#: What an element was measured to take beyond its instructions: shuffles wait, and stores straddle lines.
+_STALLS: Final = 0.6
 
 
 class WaveCosts(Costs):
@@ -22,21 +24,30 @@ class WaveCosts(Costs):
         self._wave = wave
         self._streams = streams
         self._narrowing = narrowing
-        #: Of the longest chain from one column to the next; zero if LLVM can vectorize the row by itself.
+        #: Of the longest chain from one column to the next; zero unless some element needs both that and the row
+        #: above. Other nests are better served by LLVM's vectorizer or by `jam-loops`.
         self.latency: Final[float] = self._row_latency()
+        #: The back end turns a scalar minimum into a branch too, if that shortens the chain.
+        self.may_branch: Final[bool] = len(wave.inner.steps) > 1 or any(operation(one) in EXTREMES for one in wave.cell)
 
     def _row_latency(self) -> float:
         wave, streams = self._wave, self._streams
-        chains = [
-            self._chain(phi, wave.body.following(phi), wave.inner)
+        downward = wave.body.spread([load for load, (_, rows, _) in streams.flows.items() if rows])
+        chains = {
+            phi: self._chain(phi, wave.body.following(phi), wave.inner)
             for phi in wave.phis
-            if wave.body.initial(phi) not in wave.reductions and not self._is_counter(phi)
-        ]
+            if wave.body.initial(phi) not in wave.totals and not self._is_counter(phi)
+        }
         for load, (table, rows, columns) in streams.flows.items():
             if columns and not rows:
                 results = [store.operands[0] for store in streams.stores(table)]
-                chains += [max(self._chain(load, result, wave.inner), 1.0) / columns for result in results]
-        return max(chains, default=0.0)
+                chains[load] = max([1.0, *[self._chain(load, result, wave.inner) for result in results]]) / columns
+        onward = wave.body.spread([source for source, cycles in chains.items() if cycles])
+        for table in streams.stored.values():
+            stores = streams.stores(table)
+            if not downward.isdisjoint(stores) and not onward.isdisjoint(stores):
+                return max(chains.values())
+        return 0.0
 
     def scalar(self) -> float:
         """With every branch predicted, by the shortest way through the body, and in several rows where that works."""
@@ -54,7 +65,7 @@ class WaveCosts(Costs):
                     usage.other += 1
                 elif inst in wave.needed:
                     self._compute(inst, 1, 1, usage)
-        is_level = not wave.reductions and all(columns >= 0 for _, _, columns in self._streams.flows.values())
+        is_level = not wave.totals and all(columns >= 0 for _, _, columns in self._streams.flows.values())
         latency = 0.0 if len(wave.inner.steps) > 1 else self.latency / (_SCALAR_ROWS if is_level else 1)
         return max(least[wave.inner.latch].cycles, latency)
 
@@ -78,7 +89,7 @@ class WaveCosts(Costs):
                 usage.stores += width / piece * stream.access.writes
         for inst in [*wave.phis, *wave.cell]:
             self._operate(inst, width, usage)
-        return max(usage.cycles, self.latency) / width
+        return max(usage.cycles, self.latency) / width + _STALLS
 
     def _operate(self, inst: Instruction, width: int, usage: Usage) -> None:
         wave, narrowing = self._wave, self._narrowing

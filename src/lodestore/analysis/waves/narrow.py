@@ -18,7 +18,7 @@ from lodestore.ir.flags import NNEG
 from lodestore.ir.types import scalar_bits
 
 _LIMITS: Final = (1 << 30, 1 << 29, 1 << 27)
-_EXTREMES: Final = frozenset(["llvm.smax", "llvm.smin", "llvm.umax", "llvm.umin"])
+EXTREMES: Final = frozenset(["llvm.smax", "llvm.smin", "llvm.umax", "llvm.umin"])
 _ARITHMETIC: Final = frozenset(["add", "sub", "mul", "and", "or", "xor"])
 
 
@@ -28,7 +28,7 @@ def extended_again(inst: Instruction) -> Value | None:
     if inst.opcode != "ashr" or not isinstance(first, Instruction) or first.opcode != "shl":
         return None
     is_half = all(isinstance(one, ConstInt) and one.value == 32 for one in (inst.operands[1], first.operands[1]))
-    return first.operands[0] if is_half else None
+    return first.operands[0] if is_half and first.block is inst.block else None
 
 
 class Narrowing:
@@ -104,7 +104,7 @@ class Narrowing:
             return _fitting(binary(name, ranges[0], ranges[1], 0))
         if name == "llvm.abs":
             return _fitting(wrapping(64, (0, max(ranges[0].smax, -ranges[0].smin))))
-        if name in _EXTREMES or isinstance(inst, (Phi, Select)) or extended_again(inst) is not None:
+        if name in EXTREMES or isinstance(inst, (Phi, Select)) or extended_again(inst) is not None:
             return wrapping(64, (min([one.smin for one in ranges]), max([one.smax for one in ranges])))
         return None
 
@@ -117,8 +117,9 @@ class Narrowing:
             for inst in wave.cell
             if inst in recurring and inst.operands[0].type is I64 and None not in map(self._range, self._sources(inst))
         ]
-        roots = [inst for inst in able if isinstance(inst, Compare) or operation(inst) in _EXTREMES]
+        roots = [inst for inst in able if isinstance(inst, Compare) or operation(inst) in EXTREMES]
         roots += [inst for inst in able if roots and inst.opcode == "trunc"]
+        roots += [one.update for one in wave.totals.values() if one.test in roots and one.update in self._ranges]
         pending: list[Value] = [one for inst in roots for one in ([inst] if inst.type is I64 else inst.operands)]
         while pending:
             value = pending.pop()

@@ -19,16 +19,17 @@ from lodestore.ir import Function, Load, Store, phis_of
 if TYPE_CHECKING:
     from lodestore.engine.context import Context
 
-#: The estimate is kinder to vectors than to scalar code, and leaves out the triangles.
-_LEAST_SPEED_UP: Final = 1.6
-_WORTH_GROWING: Final = 1.1
+_LEAST_SPEED_UP: Final = 1.3
+#: Scalar code that branches is costed for the kindest data. On other data it is several times slower.
+_LEAST_OVER_BRANCHES: Final = 1.15
+_WORTH_GROWING: Final = 1.05
 #: Further rows may all fall in one set of the cache, which has about this many ways.
 _MOST_STREAMS: Final = 8
 _MOST_COPIED: Final = 400
 #: The columns that a row has finished before the next begins, besides those that its streams start from.
 _STARTED: Final = 2
 #: The cycles that each row loses on entering and leaving its two short loops, which vectors must make up for.
-_ROW_OVERHEAD: Final = 75
+_ROW_OVERHEAD: Final = 45
 
 
 class WavePlan:
@@ -72,7 +73,8 @@ def may_be_wave(loop: Loop, function: Function, cx: Context) -> bool:
         for load, read in addresses
         if load.reads and read.base is written.base
     ]
-    phis = phis_of(inner.header) if gaps else []
+    is_swapped = any(address.base in phis_of(loop.header) for _, address in addresses)
+    phis = phis_of(inner.header) if gaps or is_swapped else []
     carries = any(not recurrences.bits(phi) or recurrences.of(phi).affine(inner) is None for phi in phis)
     return carries or any(gap.constant for gap in gaps)
 
@@ -99,7 +101,7 @@ def plan_wave(loop: Loop, function: Function, cx: Context) -> WavePlan | None:
     scalar, vector = costs.scalar(), costs.vector(width, piece)
     plan = WavePlan(wave, streams, narrowing, width, piece, scalar - vector)
     is_small = wave.last_column.bounds()[1] < plan.least_columns or wave.lasts[wave.root].bounds()[1] < width
-    if is_small or vector * _LEAST_SPEED_UP > scalar:
+    if is_small or vector * (_LEAST_OVER_BRANCHES if costs.may_branch else _LEAST_SPEED_UP) > scalar:
         raise Refusal("no-gain")
     _check_ends(wave)
     plan.leaves_last = hands_on(wave, function, cx)

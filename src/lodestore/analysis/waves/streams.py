@@ -61,6 +61,9 @@ class Streams:
         for store, other in wave.conflicts:
             if wave.is_inside(store.inst) and other.inst in wave.needed and wave.is_inside(other.inst):
                 self._relate(self.stored[store.inst], other)
+        for inst in wave.cell:
+            if inst in wave.swapped and inst not in self.stored and inst not in self.flows:
+                raise Refusal("carried-dependence", inst)
         self._tap_tables()
         self._tap_inputs()
         for stream, age in self.taps.values():
@@ -77,7 +80,9 @@ class Streams:
                 if not wave.step(access):
                     raise Refusal("irregular-table", inst)
                 table = self.stored[inst] = tables.setdefault(wave.addresses[inst], Stream(access))
-                if table.access.type is not access.type:
+                if table.access.type is not access.type or wave.swapped.get(inst) != wave.swapped.get(
+                    table.access.inst
+                ):
                     raise Refusal("irregular-table", inst)
         self.all.extend(tables.values())
         for table in self.all:
@@ -102,6 +107,8 @@ class Streams:
             raise Refusal("may-overlap", store)
         if row is None or other.type is not table.access.type or wave.stride(other.inst) != wave.stride(store):
             raise Refusal("carried-dependence", store)
+        if store in wave.swapped and row.terms:
+            raise Refusal("carried-dependence", store)
         rows, columns = _distance(wave.addresses[store] - address, row, step, store)
         if other.writes and (rows or columns):
             raise Refusal("carried-dependence", store)
@@ -109,18 +116,21 @@ class Streams:
         if other.writes:
             return
         earlier = [wave.cell.index(one) < wave.cell.index(other.inst) for one in self.stores(table)]
+        is_swapped = store in wave.swapped
+        if is_swapped and wave.swapped[store] != wave.swapped[other.inst]:
+            rows = 1
         is_own = not rows and not columns
         if is_own and any(earlier) != all(earlier):
             raise Refusal("irregular-table", other.inst, "an element is read between two stores to it")
         is_flow = (rows, columns) > (0, 0) or (is_own and earlier[0])
-        if not row.terms:
-            # All rows share one array, so what this row has not yet stored is left from the row before.
-            rows, is_flow = 0 if is_flow else 1, True
+        if not row.terms and not is_flow:
+            # What this row has not yet stored is left from the last one that used its array.
+            rows, is_flow = 2 if is_swapped else 1, True
         if is_flow:
             self.flows[other.inst] = table, rows, columns
         if is_flow and rows:
             wave.skew = max(wave.skew, _LEAST_SKEW - columns)
-        elif rows or not row.terms:
+        if (rows and not is_flow) or not row.terms:
             # A later row must not get there first.
             wave.skew = max(wave.skew, columns)
 

@@ -4,19 +4,17 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING, Final
 
-from lodestore.analysis.expressions import Expr
+from lodestore.analysis.alias import AliasAnalysis
+from lodestore.analysis.expressions import POINTER, Expr
 from lodestore.analysis.loops import Loop
 from lodestore.analysis.nests.body import Refusal, Step
-from lodestore.analysis.nests.cost import operation
 from lodestore.analysis.nests.nest import Nest
 from lodestore.analysis.nests.plan import fits_lane, may_trap
-from lodestore.ir import I1, Access, Call, Function, Instruction, Load, Phi, Select, Store, Value
+from lodestore.analysis.waves.totals import Total, find_totals
+from lodestore.ir import I1, Access, Call, Function, Instruction, Load, Phi, Store, Value
 
 if TYPE_CHECKING:
     from lodestore.engine.context import Context
-
-#: Integer operations whose operands can be regrouped at will. All but the sum can also take one twice.
-_REDUCTIONS: Final = frozenset(["add", "and", "or", "llvm.smax", "llvm.smin", "llvm.umax", "llvm.umin"])
 
 
 class Wave(Nest):
@@ -35,20 +33,17 @@ class Wave(Nest):
         if last is None or last.varies_in(loop) or any(map(loop.defines, deciding)):
             raise Refusal("uneven-inner-loop", self.inner.latch.terminator)
         self.last_column: Final[Expr] = last
+        #: For an access through a pointer that is swapped after each row, its base in even rows and in odd ones.
+        self.swapped: Final[dict[Instruction, tuple[Value, Value]]] = {}
+        self._merge_swapped(AliasAnalysis(function, cx.target, cx.dominators(function)))
         # What may not run must not be taken for a scalar that all lanes share, which has no mask.
         doubtful = [inst for step in self.inner.steps if step.path is not None for inst in step.instructions]
         sources: list[Value] = [inst for inst in doubtful if isinstance(inst, (Load, Call))]
         self.varying.update(self.body.spread([*sources, *self.inner.instructions, *self.rereads]))
-        #: For each phi that accumulates through both loops, one of the operations that add to it.
-        self.reductions: Final[dict[Instruction, Instruction]] = {}
-        #: All those operations.
-        self.regrouped: Final[set[Instruction]] = set()
-        for phi in self.carried:
-            places = [self.body.step_of[user] for user in phi.users if loop.defines(user) and not user.is_terminator]
-            if any(place not in self.tail and place is not self.root for place in places):
-                self.reductions[phi] = self._reduction(phi)
-            elif any(user.is_terminator and self._is_early(user) for user in phi.users):
-                raise Refusal("carried-value", phi)
+        totals, regrouped = find_totals(self.carried, self.body, self.inner)
+        self.totals: Final[dict[Value, Total]] = {total.phi: total for total in totals}
+        #: The operations on their running values, which now differ from the program's.
+        self.regrouped: Final[set[Instruction]] = regrouped
         #: What has to be computed, given that addresses come from their expressions where they can.
         self.needed: Final[set[Value]] = self._slice(
             [self.body.following(phi) for phi in self.carried], self.root.steps
@@ -60,6 +55,11 @@ class Wave(Nest):
         ]
         #: What a row's head computes for the rest of the row.
         self.kept: Final[list[Instruction]] = self._kept()
+        head: list[Value] = [inst for step in self.head for inst in step.instructions if inst in self.needed]
+        early = self._slice([*head, *self.phis, *self.cell], [])
+        for phi in self.carried:
+            if phi in early and phi not in self.totals:
+                raise Refusal("carried-value", phi)
         for inst in [*self.kept, *self.phis, *self.cell]:
             values = inst.operands if isinstance(inst, Store) else [inst]
             if inst in self.cell and (may_trap(inst) or not all(fits_lane(one.type) for one in inst.operands[:1])):
@@ -67,8 +67,24 @@ class Wave(Nest):
             if not all(fits_lane(value.type) for value in values):
                 raise Refusal("no-vector-form", inst)
 
-    def _is_early(self, inst: Instruction) -> bool:
-        return self.loop.defines(inst) and all(step.block is not inst.block for step in self.tail)
+    def _merge_swapped(self, alias: AliasAnalysis) -> None:
+        """Two arrays that the rows use in turn get one base, so they seem to overlap wherever they might."""
+        body = self.body
+        merged: dict[Value, Expr] = {}
+        for inst, address in self.addresses.items():
+            phi = address.base
+            if not isinstance(phi, Phi) or phi not in self.carried:
+                continue
+            other = body.following(phi)
+            if not isinstance(other, Phi) or other not in self.carried or body.following(other) is not phi:
+                continue
+            if alias.may_alias(alias.at(body.initial(phi)), alias.at(body.initial(other))):
+                raise Refusal("may-overlap", inst)
+            if phi not in merged:
+                atom = (address - address.offset).atoms[0]
+                merged[phi] = merged[other] = atom.table.leaf(POINTER, Value(phi.type, "", None), atom.low, atom.high)
+            self.addresses[inst] = merged[phi] + address.offset
+            self.swapped[inst] = body.initial(phi), body.initial(other)
 
     def across(self, inst: Instruction) -> Expr | None:
         """The bytes that an access moves by from one row to the next, if that is the same in all columns."""
@@ -94,38 +110,6 @@ class Wave(Nest):
 
     def is_certain(self, inst: Instruction) -> bool:
         return self.body.step_of[inst].path is None
-
-    def _reduction(self, phi: Instruction) -> Instruction:
-        """Each row gets an accumulator of its own, so nothing else may see the running value."""
-        body = self.body
-        members = body.spread([phi])
-        handing: list[Value] = [phi]
-        result = body.following(phi)
-        while isinstance(result, Phi) and self.body.step_of.get(result) in self.tail:
-            # The inner loop is known to run.
-            ways = [value for value, path in body.choices(result) if path is self.inner.path]
-            if len(ways) != 1:
-                raise Refusal("carried-value", phi)
-            handing.append(result)
-            result = ways[0]
-        inside = [inst for inst in body.step_of if inst in members and self.is_inside(inst)]
-        is_closed = len(members) == len(handing) + len(inside)
-        if not is_closed or not inside or inside[0] not in self.inner.instructions:
-            raise Refusal("carried-value", phi)
-        operations: list[Instruction] = []
-        for inst in inside[1:]:
-            uses = [operand in members for operand in inst.operands]
-            if operation(inst) in _REDUCTIONS and uses.count(True) == 1:
-                operations.append(inst)
-            elif isinstance(inst, Select) and uses == [False, True, True]:
-                continue
-            elif not isinstance(inst, Phi) or body.is_carried(inst) or not all(uses):
-                raise Refusal("carried-value", phi)
-        is_threaded = body.initial(inside[0]) is phi and body.following(inside[0]) is result and result in members
-        if not is_threaded or len({operation(inst) for inst in operations}) != 1:
-            raise Refusal("carried-value", phi)
-        self.regrouped.update(operations)
-        return operations[0]
 
     def _inputs(self, value: Value) -> list[Value]:
         if not isinstance(value, Instruction) or value not in self.body.step_of:

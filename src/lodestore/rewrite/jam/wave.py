@@ -9,10 +9,10 @@ from typing import Final
 from lodestore.analysis.guards.hints import FALLBACK
 from lodestore.analysis.nests.body import Step
 from lodestore.analysis.waves.plan import WavePlan
-from lodestore.ir import I64, Instruction, Phi, Value, const_int
+from lodestore.ir import I64, Instruction, Phi, Select, Value, const_int
 from lodestore.rewrite.jam.frame import FIRST, Frame
 from lodestore.rewrite.jam.operations import choose, compute, set_inductions
-from lodestore.rewrite.jam.wave_lanes import Front, regroup
+from lodestore.rewrite.jam.wave_lanes import Front, inputs_of, regroup
 from lodestore.rewrite.jam.wave_memory import Slots, WaveMemory
 
 #: The triangles are short, so neither LLVM nor a later pass should spend code on them.
@@ -53,8 +53,8 @@ class _Emitter:
         is_whole = builder.compare("sge", first, 0) if plan.lead else None
         top = FIRST if is_whole is None else builder.select(is_whole, FIRST, const_int(I64, plan.width - plan.lead))
         for phi, value in zip(wave.carried, progress[1:], strict=True):
-            if phi in wave.reductions:
-                state.values[phi, 0] = const_int(phi.type, 0) if wave.reductions[phi].opcode == "add" else value
+            if phi in wave.totals:
+                state.values[phi, 0] = const_int(phi.type, 0) if wave.totals[phi].update.opcode == "add" else value
         rows = const_int(I64, plan.width)
         outside = state.values.copy()
         self._loop(top, rows, [], partial(self._begin_row, first, is_whole))
@@ -126,16 +126,36 @@ class _Emitter:
         for inst in wave.kept:
             state.values[inst, 0] = self._slots.read((inst, 0), lane)
         for phi, value in zip(wave.carried, carried, strict=True):
-            if phi not in wave.reductions:
+            if phi not in wave.totals:
                 state.values[phi, 0] = value
         initial = [self._slots.read((phi, 0), lane) for phi in wave.phis]
         self._columns(start, state.builder.binary("add", last, 1), initial)
         self._steps(wave.tail)
         handed = [state.get(wave.body.following(phi), 0) for phi in wave.carried]
-        return [
-            regroup(state, wave.reductions[phi], [before, value]) if phi in wave.reductions else value
-            for phi, before, value in zip(wave.carried, carried, handed, strict=True)
-        ]
+        return self._combine(dict(zip(wave.carried, zip(carried, handed, strict=True), strict=True)))
+
+    def _combine(self, values: dict[Value, tuple[Value, Value]]) -> list[Value]:
+        """What the rows so far hand on, given for each phi what the earlier ones did and this one's own result."""
+        totals, state = self._wave.totals, self._state
+        verdicts: dict[Value, Value] = {}
+        for total in totals.values():
+            test, (before, own) = total.test, values[total.phi]
+            if test is not None and total.running in test.operands:
+                verdicts[test] = regroup(
+                    state, test, [before if one is total.running else own for one in test.operands]
+                )
+        handed: list[Value] = []
+        for phi, (before, own) in values.items():
+            if phi in totals:
+                update, pair = totals[phi].update, [before, own]
+                if isinstance(update, Select):
+                    pair = [
+                        verdicts[update.operands[0]],
+                        *(pair if update.operands[1] is totals[phi].running else pair[::-1]),
+                    ]
+                own = regroup(state, update, pair)
+            handed.append(own)
+        return handed
 
     def _columns(self, start: Value, end: Value, initial: list[Value]) -> list[Value]:
         """Some of a row, given the values of the phis. What it reads of the column before stays in a register."""
@@ -174,6 +194,6 @@ class _Emitter:
             elif isinstance(inst, Phi):
                 state.values[inst, 0] = choose(state, wave.body.choices(inst), 0)
             elif inst in wave.regrouped:
-                state.values[inst, 0] = regroup(state, inst, [state.get(one, 0) for one in inst.operands[:2]])
+                state.values[inst, 0] = regroup(state, inst, [state.get(one, 0) for one in inputs_of(inst)])
             else:
                 state.values[inst, 0] = compute(state, inst, 0, False)

@@ -13,6 +13,7 @@ from lodestore.ir import (
     Builder,
     Call,
     Cast,
+    Compare,
     Instruction,
     Load,
     Phi,
@@ -29,8 +30,16 @@ from lodestore.rewrite.jam.state import Key, State
 from lodestore.rewrite.jam.wave_memory import Slots, WaveMemory
 
 
+def inputs_of(inst: Instruction) -> list[Value]:
+    return inst.arguments if isinstance(inst, Call) else inst.operands
+
+
 def regroup(state: State, model: Instruction, operands: list[Value]) -> Value:
-    """An integer operation like `model` on other operands, without the promises that held for its own."""
+    """An operation like `model` on other operands, without the promises that held for its own."""
+    if isinstance(model, Select):
+        return state.builder.select(operands[0], operands[1], operands[2])
+    if isinstance(model, Compare):
+        return state.builder.compare(model.predicate, operands[0], operands[1])
     if not isinstance(model, Call):
         return state.builder.binary(model.opcode, operands[0], operands[1])
     type = operands[0].type
@@ -191,7 +200,7 @@ class Front:
             value = choose(state, self._wave.body.choices(inst), 0)
             return state.widen(value) if is_wide else value
         if inst in self._wave.regrouped:
-            return regroup(state, inst, [state.widen(state.get(one, 0)) for one in inst.operands[:2]])
+            return regroup(state, inst, [state.widen(state.get(one, 0)) for one in inputs_of(inst)])
         return compute(state, inst, 0, is_wide)
 
     def _narrow(self, inst: Instruction) -> Value:

@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
+from lodestore.analysis.nests.nest import Nest
 from lodestore.analysis.waves.wave import Wave
-from lodestore.ir import I1, I8, I32, Access, Type, Value, poison, vector_type
+from lodestore.ir import I1, I8, I32, I64, Access, Instruction, Type, Value, poison, vector_type
 from lodestore.rewrite.jam.memory import Memory
 from lodestore.rewrite.jam.state import Key, State
 
@@ -44,6 +45,23 @@ class WaveMemory(Memory):
     def __init__(self, state: State, wave: Wave) -> None:
         super().__init__(state, wave)
         self._wave = wave
+
+    def _address(self, inst: Instruction, row: int) -> Value:
+        return self._address_below(inst, 0) if inst in self._wave.swapped else super()._address(inst, row)
+
+    def _address_below(self, inst: Instruction, rows: int) -> Value:
+        """Of an access to arrays that are swapped, with the base that it has some `rows` further on."""
+        wave, state, builder = self._wave, self._state, self._state.builder
+        is_odd = builder.cast("trunc", builder.binary("add", state.counters[wave.loop], rows), I1)
+        even, odd = wave.swapped[inst]
+        return builder.add_bytes(builder.select(is_odd, odd, even), state.expand(wave.addresses[inst].offset, I64, 0))
+
+    def _lane_addresses(self, lanes: Nest, inst: Instruction, row: int) -> list[Value]:
+        wave, state = self._wave, self._state
+        if inst not in wave.swapped:
+            return super()._lane_addresses(lanes, inst, row)
+        starts, lag = [self._address_below(inst, rows) for rows in (0, 1)], wave.skew * wave.step(wave.accesses[inst])
+        return [state.builder.add_bytes(starts[lane % 2], -lane * lag) for lane in range(state.width)]
 
     def element(self, access: Access, lane: int) -> Value:
         """What a lane has at the address of a load or of a store."""
