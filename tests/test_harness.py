@@ -164,6 +164,7 @@ def test_llvms_vectorizer_is_not_led_past_the_end_of_a_ring():
 # test_wavefronts.py and numba_cpu/test_idioms.py.
 ELSEWHERE = ("allow-allocation", "interchange-loops", "fuse-loops", "slide-loads", "skew-loops")
 ELSEWHERE += ("drop-reference-counts", "version-array-expressions")
+ELSEWHERE += ("forward-temporaries", "stack-temporaries")
 
 
 @pytest.mark.parametrize("name", [name for name in shipped_names() if name not in ELSEWHERE])

@@ -30,7 +30,10 @@ NUMBA: Final = [
     "sroa",
     # An iterator over rows keeps its counter in memory, so LLVM could not rotate its loop.
     *("simplify-cfg", "rotate-loops", "simplify-cfg"),
+    "form-selects",
     "drop-reference-counts",
+    *("forward-temporaries", "simplify-cfg", "drop-reference-counts"),
     "version-array-expressions",
     "default",
+    "stack-temporaries",  # last, as it hides that the arrays are new
 ]

@@ -27,6 +27,10 @@ _MATH_DECLARATION: Final = re.compile(
 # The mark on the store of an exception, unless its block ends in `ret`.
 _CAUGHT_EXCEPTION_MARK: Final = re.compile(r", !numba_exception_output !\d+(?!.*\n(?:  .*\n)*?  ret )")
 
+_CALL_THAT_MAY_RAISE: Final = re.compile(
+    r"^  %[\w.]+ = call i32 @[^(\n]*\(ptr [^,\n]*, (ptr %excinfo\.\d+)[,)]", re.MULTILINE
+)
+
 
 def has_loop(text: str) -> bool:
     """Whether any function in this IR has a cycle; far cheaper than parsing it."""
@@ -58,6 +62,11 @@ def _without_caught_marks(text: str) -> str:
     That frees arrays early. Stock code has the marks too, but simplifying it exposes more such increments.
     """
     return _CAUGHT_EXCEPTION_MARK.sub("", text)
+
+
+def _with_fresh_exception_slots(text: str) -> str:
+    """Numba clears the slot for a callee's exception only once, so a loop would carry its value round."""
+    return _CALL_THAT_MAY_RAISE.sub(r"  store ptr null, \1\n\g<0>", text)
 
 
 def _pass_builder(machine: Any) -> Any:
@@ -93,7 +102,8 @@ def _simplify(function: Any, machine: Any) -> None:
 
 def clean(sources: list[str], helpers: Iterable[Any], machine: Any) -> Any:
     """One simplified module from raw `sources`, with the `linkonce_odr` functions of `helpers` inlined."""
-    module, *others = (llvm.parse_assembly(_without_caught_marks(_with_pure_math(source))) for source in sources)
+    texts = (_with_fresh_exception_slots(_without_caught_marks(_with_pure_math(source))) for source in sources)
+    module, *others = map(llvm.parse_assembly, texts)
     for other in others:
         module.link_in(other)
     for helper in helpers:

@@ -1,88 +1,76 @@
 """Remove from a loop the reference counting that Numba does for slices and for the arguments of inlined helpers.
 
-Every count in the loop must be of an object from before it, each way round must add nothing, and no path may release
-more than it has taken. With no other call that could release anything, the reference that kept the object alive on
-entry does so throughout. Each exit takes the references that the loop would have held there.
+The object must be from before the loop, each way round must add nothing to its count, and no path may release more
+than it has taken. The reference that kept it alive on entry then does so throughout: it is the caller's, or nothing
+else in the loop can release it. Each exit takes the references that the loop would have held there.
 """
 
 from __future__ import annotations
 
-from typing import Final
-
 from lodestore.analysis.guards.prospects import is_opaque
 from lodestore.analysis.loops import Loop
+from lodestore.analysis.temporaries import TAKE_REFERENCE, change_of_count, is_plain_allocation
 from lodestore.engine import Context, function_pass
-from lodestore.ir import Block, Builder, Call, Function, Instruction, Value
+from lodestore.ir import Argument, Block, Builder, Function, Instruction, Value
 from lodestore.rewrite.cfg import split_edges
-
-_TAKE: Final = "@NRT_incref"
-_CHANGES: Final = {_TAKE: 1, "@NRT_decref": -1}
-
-#: The references that have been taken since the loop's header. Objects with none are left out.
-Held = dict[Value, int]
 
 
 @function_pass("drop-reference-counts", "Remove Numba's reference counting from loops in which it cancels out.")
 def drop_reference_counts(function: Function, cx: Context) -> None:
-    take = function.module.symbols.get(_TAKE)
+    take = function.module.symbols.get(TAKE_REFERENCE)
     if not isinstance(take, Function) or len(function.blocks) == 1 or not cx.loops(function).is_reducible:
         return
-    found: list[tuple[Loop, list[Call], dict[Block, Held]]] = []
-    pending = cx.loops(function).outermost[::-1]
-    while pending:
-        loop = pending.pop()
-        instructions = loop.instructions()
-        counts = [inst for inst in instructions if isinstance(inst, Call) and _change(inst)]
-        if counts:
-            held = _held_after_blocks(loop) if _are_alone(counts, loop, instructions) else None
-            if held is not None and cx.attempt(loop.header.terminator, "counts-cancel"):
-                found.append((loop, counts, held))
-            else:
-                pending += loop.children[::-1]
-    exits = [(inside, outside, held[inside]) for loop, _, held in found for inside, outside in loop.exit_edges]
-    for inside, outside, references in exits:
+    dropped: dict[Instruction, None] = {}
+    taken: dict[tuple[Block, Block], list[Value]] = {}
+    for loop in cx.loops(function).loops:
+        instructions = [inst for inst in loop.instructions() if inst not in dropped]
+        owners = _lasting_owners(loop, instructions)
+        if owners and cx.attempt(loop.header.terminator, "counts-cancel"):
+            dropped.update(
+                {inst: None for inst in instructions if change_of_count(inst) and inst.operands[0] in owners}
+            )
+            for edge in loop.exit_edges:
+                taken.setdefault(edge, []).extend([each for each, held in owners.items() for _ in range(held[edge[0]])])
+    for (inside, outside), references in taken.items():
         if references:
             builder = Builder(split_edges([inside], outside, "held").terminator)
-            for owner, number in references.items():
-                for _ in range(number):
-                    builder.call(take, [owner])
-    for _, counts, _ in found:
-        for call in counts:
-            call.erase()
+            for owner in references:
+                builder.call(take, [owner])
+    for call in dropped:
+        call.erase()
 
 
-def _change(inst: Instruction) -> int:
-    return _CHANGES.get(inst.callee.ref, 0) if isinstance(inst, Call) and len(inst.arguments) == 1 else 0
+def _lasting_owners(loop: Loop, instructions: list[Instruction]) -> dict[Value, dict[Block, int]]:
+    """The objects whose counts can go, each with the references to it that the loop holds after each block."""
+    counted = dict.fromkeys([inst.operands[0] for inst in instructions if change_of_count(inst)])
+    if not counted or any(inst.is_terminator and inst.opcode not in ("br", "switch") for inst in instructions):
+        return {}
+    others = [inst for inst in instructions if not change_of_count(inst)]
+    used = {operand for inst in others for operand in inst.operands}
+    owners: dict[Value, dict[Block, int]] = {}
+    for owner in counted:
+        held = None if loop.defines(owner) or owner in used else _held_after_blocks(owner, loop)
+        if held is not None:
+            owners[owner] = held
+    # What the loop allocates itself is no other object, and freeing it releases none.
+    are_known = all(each in owners or (loop.defines(each) and is_plain_allocation(each)) for each in counted)
+    if are_known and not any(is_opaque(inst) and not is_plain_allocation(inst) for inst in others):
+        return owners
+    return {owner: held for owner, held in owners.items() if isinstance(owner, Argument)}
 
 
-def _are_alone(counts: list[Call], loop: Loop, instructions: list[Instruction]) -> bool:
-    """Whether the objects are fixed, and nothing else in the loop can release, keep or look at one."""
-    owners = {call.arguments[0] for call in counts}
-    if any(map(loop.defines, owners)):
-        return False
-    for inst in instructions:
-        if inst.is_terminator and inst.opcode not in ("br", "switch"):
-            return False
-        if not _change(inst) and (is_opaque(inst) or any(operand in owners for operand in inst.operands)):
-            return False
-    return True
-
-
-def _held_after_blocks(loop: Loop) -> dict[Block, Held] | None:
+def _held_after_blocks(owner: Value, loop: Loop) -> dict[Block, int] | None:
     """None if that depends on the path, or if the loop releases what it has not taken."""
-    before: dict[Block, Held] = {loop.header: {}}
-    after: dict[Block, Held] = {}
+    before = {loop.header: 0}
+    after: dict[Block, int] = {}
     for block in loop.blocks:
-        held = after[block] = before[block].copy()
+        held = before[block]
         for inst in block.instructions():
-            if _change(inst):
-                owner = inst.operands[0]
-                held[owner] = held.get(owner, 0) + _change(inst)
-                if held[owner] < 0:
+            if change_of_count(inst) and inst.operands[0] is owner:
+                held += change_of_count(inst)
+                if held < 0:
                     return None
-                if not held[owner]:
-                    del held[owner]
-        for successor in block.successors:
-            if loop.contains(successor) and before.setdefault(successor, held) != held:
-                return None
+        after[block] = held
+        if any(loop.contains(each) and before.setdefault(each, held) != held for each in block.successors):
+            return None
     return after

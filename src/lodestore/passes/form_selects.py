@@ -7,9 +7,11 @@ from __future__ import annotations
 
 from typing import Final
 
+from lodestore.analysis.ranges import find_ranges
 from lodestore.engine import Context, function_pass
-from lodestore.ir import Block, Branch, Builder, Compare, Function, IntType, phis_of
+from lodestore.ir import Block, Branch, Builder, Compare, Function, IntType, Select, const_int, phis_of, zero
 from lodestore.rewrite.cfg import remove_unreachable_blocks, replace_terminator_by_jump
+from lodestore.rewrite.propagate import propagate
 
 _MOST_PHIS: Final = 2
 
@@ -25,6 +27,24 @@ def form_selects(function: Function, cx: Context) -> None:
             _flatten(branch, cx)
     if function.edge_version != before:
         remove_unreachable_blocks(function, cx.dominators(function))
+        for select in [each for each in function.instructions(Select) if _is_clamped_zero(each, function, cx)]:
+            if cx.attempt(select, "selected"):
+                users = select.users
+                select.replace_with(select.if_false)
+                propagate(users, cx.dominators(function), cx)
+
+
+def _is_clamped_zero(select: Select, function: Function, cx: Context) -> bool:
+    """`length < 1 ? length : 0`, the start of the slice `:`, where the length is not negative."""
+    test, length = select.condition, select.if_true
+    if (
+        not isinstance(test, Compare)
+        or not isinstance(length.type, IntType)
+        or select.if_false is not zero(length.type)
+    ):
+        return False
+    is_clamp = test.predicate == "slt" and test.left is length and test.right is const_int(length.type, 1)
+    return is_clamp and cx.analysis(function, find_ranges).of(length, select).smin >= 0
 
 
 def _way(source: Block, arm: Block) -> tuple[Block, Block]:

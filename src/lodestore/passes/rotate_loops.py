@@ -44,11 +44,13 @@ def rotate_loops(function: Function, cx: Context) -> None:
 
 
 def _body_after_test(loop: Loop) -> Block | None:
-    """Where the header goes on to, if it is the loop's exit test and no latch is one."""
+    """Where the header goes on to, if it is the loop's exit test and no latch is one, or if it lags."""
     test = loop.header.terminator
     if not isinstance(test, Branch) or loop.contains(test.if_true) == loop.contains(test.if_false):
         return None
-    if any(not loop.contains(successor) for latch in loop.latches for successor in latch.successors):
+    # A header that only branches on what the last iteration worked out hides that test from every analysis.
+    is_lagging = loop.header.first_non_phi is test and loop.defines(test.operands[0])
+    if not is_lagging and any(not loop.contains(each) for latch in loop.latches for each in latch.successors):
         return None
     return test.if_true if loop.contains(test.if_true) else test.if_false
 

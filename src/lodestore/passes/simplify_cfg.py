@@ -14,6 +14,7 @@ from lodestore.analysis.conditions import Condition, implied_by_edge
 from lodestore.engine import Context, function_pass
 from lodestore.ir import (
     FALSE,
+    I1,
     TRUE,
     Binary,
     Block,
@@ -60,6 +61,7 @@ def simplify_cfg(function: Function, cx: Context) -> None:
     _bypass_empty_blocks(function, cx)
     _merge_blocks(function, cx)
     _settle_selects(function, cx)
+    _settle_phis(function, cx)
 
 
 def _remove_unreachable(function: Function, cx: Context) -> None:
@@ -214,21 +216,37 @@ def _settle_selects(function: Function, cx: Context) -> None:
     dominators = cx.dominators(function)
     for select in function.instructions(Select):
         block = select.parent
-        branch = None if block is None else block.last
-        if block is None or not isinstance(branch, Branch) or branch.condition is not select.condition:
+        if block is None or not dominators.is_reachable(block):
             continue
-        if branch.if_true is branch.if_false or not dominators.is_reachable(block):
+        # The branch may be a block further on, after a loop's other exit.
+        ends = [each.last for each in (block, *block.successors[:2])]
+        branch = next((end for end in ends if isinstance(end, Branch) and end.condition is select.condition), None)
+        if branch is None or branch.if_true is branch.if_false:
             continue
         settled = [
             (use, value)
             for target, value in ((branch.if_true, select.if_true), (branch.if_false, select.if_false))
             for use in select.uses
-            if _follows_edge(use, block, target, dominators)
+            if _follows_edge(use, branch.block, target, dominators)
         ]
         if settled and cx.attempt(select, "chosen-by-branch"):
             for use, value in settled:
                 use.value = value
             erase_unused([select])
+
+
+def _settle_phis(function: Function, cx: Context) -> None:
+    """A condition that is handed along an edge of its own branch is known there."""
+    changed: list[Instruction] = []
+    for phi in [phi for block in function.blocks for phi in phis_of(block) if phi.type is I1]:
+        for index, (value, source) in enumerate(phi.incoming):
+            branch = source.last
+            is_tested = isinstance(branch, Branch) and branch.condition is value and not isinstance(value, ConstInt)
+            if is_tested and source.successors.count(phi.block) == 1 and cx.attempt(phi, "chosen-by-branch"):
+                phi.set_operand(index, TRUE if source.successors[0] is phi.block else FALSE)
+                changed.append(phi)
+    if changed:
+        propagate(list(dict.fromkeys(changed)), cx.dominators(function), cx)
 
 
 def _follows_edge(use: Use, source: Block, target: Block, dominators: DominatorTree) -> bool:

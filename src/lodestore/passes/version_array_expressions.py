@@ -88,12 +88,13 @@ def _usual_case(loop: Loop) -> tuple[Decisions, dict[Value, bool]]:
 
 
 def _is_broadcast_index(select: Select, headers: set[Block]) -> bool:
-    """`extent > 1 ? counter : the index as it was`."""
+    """`extent > 1 ? counter : the index as it was`, which may have been found to be zero."""
     test, kept = select.condition, select.if_false
     if not isinstance(test, Compare) or test.opcode != "icmp" or not isinstance(test.left.type, IntType):
         return False
     is_extent_test = test.predicate in ("sgt", "ugt") and test.right is const_int(test.left.type, 1)
-    return is_extent_test and isinstance(kept, Phi) and kept.block in headers and select.if_true.type is test.left.type
+    phi = select.if_true if kept is zero(kept.type) else kept
+    return is_extent_test and isinstance(phi, Phi) and phi.block in headers and phi.type is test.left.type
 
 
 def _stays_zero(select: Select, loop: Loop) -> bool:

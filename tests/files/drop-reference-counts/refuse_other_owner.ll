@@ -2,8 +2,9 @@
 declare void @NRT_incref(ptr)
 declare void @NRT_decref(ptr)
 
-define void @f(ptr %owner, ptr %x, i64 %n) {
+define void @f(ptr %holder, ptr %x, i64 %n) {
 entry:
+  %owner = load ptr, ptr %holder
   br label %loop
 loop:
   %i = phi i64 [ 0, %entry ], [ %next, %latch ]

@@ -19,6 +19,17 @@ describe_pass(
 )
 
 describe_pass(
+    "forward-temporaries",
+    "stayed an array",
+    done={"computed-where-read": "never allocated: each element is computed where it is read"},
+    left={},
+)
+
+describe_pass(
+    "stack-temporaries", "stayed on the heap", done={"on-stack": "kept on the stack when it is small"}, left={}
+)
+
+describe_pass(
     "version-array-expressions",
     "got no copy for operands that are not broadcast",
     on_loops=True,

@@ -1,0 +1,78 @@
+"""Temporary arrays that are removed or put on the stack: no bit changes for any size, broadcast or overlap."""
+
+import functools
+import itertools
+
+import numba
+import numpy as np
+import pytest
+
+import lodestore
+import lodestore.numba
+
+
+def distances(A, B, out):
+    for i in range(len(A)):
+        for j in range(len(B)):
+            out[i, j] = np.sum((A[i] - B[j]) ** 2)
+
+
+def operand_changed(A, B, out):
+    for i in range(len(A)):
+        product = A[i] * B[0]
+        out[0, 0] = 5
+        out[i, 1] = product.sum()
+
+
+def operand_freed(A, B, out):
+    for i in range(len(A)):
+        out[i, 0] = (A[i].cumsum() * B[0]).sum() + (np.exp(A[i]) + 1).mean()
+
+
+def rows_updated(A, B, out):
+    for i in range(len(A)):
+        A[i, :] -= 0.5 * B[0, :]
+
+
+def previous_kept(A, B, out):
+    old = A[0] + 1
+    for i in range(len(A)):
+        new = A[i] * 2
+        out[i, 0] = new[0] - old[-1]
+        old = new
+
+
+def _outcome(function, shapes, starts):
+    arena = np.random.default_rng(0).random(9000)
+    arrays = [arena[start:][: n * m].reshape(n, m) for (n, m), start in zip(shapes, starts, strict=True)]
+    try:
+        function(*arrays)
+    except ValueError as error:
+        return str(error).splitlines()[0], arena.tobytes()
+    return "returned", arena.tobytes()
+
+
+@pytest.mark.parametrize(
+    ("kernel", "made", "refused"),
+    [
+        (distances, {"computed-where-read", "lanes"}, {"on-stack"}),
+        (operand_changed, {"on-stack"}, {"computed-where-read"}),
+        (operand_freed, {"on-stack"}, set()),
+        (rows_updated, {"on-stack"}, {"computed-where-read"}),
+        (previous_kept, set(), {"on-stack", "computed-where-read"}),
+    ],
+    ids=lambda value: getattr(value, "__name__", ""),
+)
+def test_same_bits_and_exceptions(kernel, made, refused, monkeypatch):
+    monkeypatch.setattr(lodestore, "optimize", functools.partial(lodestore.optimize, verify=True))
+    ours, stock = lodestore.numba.njit(kernel), numba.njit(kernel)
+    # 256 elements just fit on the stack.
+    shapes = [(1, 1), (11, 1), (1, 7), (11, 7), (11, 256), (11, 257)] + [(3, 0)] * (kernel is distances)
+    for a, b, starts in itertools.product(shapes, shapes, [(0, 3000, 6000), (0, 3, 0)]):
+        if kernel is rows_updated and 1 < b[1] < a[1]:
+            continue  # Numba checks no shapes there, and reads past the operand
+        case = (a, b, (11, 11)), starts
+        assert _outcome(ours, *case) == _outcome(stock, *case), case
+    (runs,) = lodestore.numba.optimizations(ours).values()
+    reasons = {remark.reason for remark in runs[0].report.applied}
+    assert made <= reasons and not refused & reasons
