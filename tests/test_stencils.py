@@ -61,3 +61,14 @@ def test_fused_sweeps_on_large_arrays_match_stock_numba():
         assert (actual == expected).all()
     ((run,),) = lodestore.numba.optimizations(ours).values()
     assert "fused" in [remark.reason for remark in run.report.applied]
+
+
+def test_a_tall_array_leaves_the_tile_for_single_rows():
+    numba = pytest.importorskip("numba")
+    import lodestore.numba
+    from benchmarks.cpu.tuning import jacobi2d
+
+    expected, actual = np.random.default_rng(0).random((2, 3001, 51)), np.random.default_rng(0).random((2, 3001, 51))
+    numba.njit(jacobi2d)(2, *expected)
+    lodestore.numba.njit(jacobi2d)(2, *actual)
+    assert (actual == expected).all()

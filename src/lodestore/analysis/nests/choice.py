@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING, Final
 
+from lodestore.analysis.expressions import Expr
 from lodestore.analysis.guards import is_fallback
 from lodestore.analysis.guards.hints import TURNS, has_hint, is_guarded
 from lodestore.analysis.guards.prospects import resists_vectors
@@ -14,7 +15,7 @@ from lodestore.analysis.nests.nest import Nest
 from lodestore.analysis.nests.panels import Panels, find_panels
 from lodestore.analysis.nests.plan import Lanes, Plan, Rows, check_carried, may_trap
 from lodestore.analysis.nests.sweeps import repeats_in_place
-from lodestore.ir import Function, Load, VectorType
+from lodestore.ir import Function, Instruction, Load, VectorType
 
 if TYPE_CHECKING:
     from lodestore.engine.context import Context
@@ -50,6 +51,8 @@ class Choice:
         self.saving = 0.0
         self.lanes: Lanes | None = None
         self.trips = TRIPS
+        #: For a stencil's innermost loop, one of the loads.
+        self.neighbour: Instruction | None = None
 
 
 class Chooser:
@@ -120,6 +123,8 @@ class Chooser:
                 failures.append(refusal)
                 candidates += self._in_order(plan, costs)
                 continue
+            if plan.rows is not None and plan.panels is None and len(inner) == 1 and inner[0].neighbour is not None:
+                plan.stream = _stream(nest, inner[0].neighbour)
             choice.plans, choice.refusals, choice.saving = [plan], [], plain - cycles
             choice.lanes = plan.lanes if plan.rows is None else None
             return
@@ -144,17 +149,14 @@ class Chooser:
         sizes = [access.size for access in nest.accesses.values()]
         if any(one is None or one.constant not in (0, size) for one, size in zip(strides, sizes, strict=True)):
             return
-        loads = {nest.addresses[inst]: access.size or 0 for inst, access in nest.accesses.items() if access.reads}
+        loads = {nest.addresses[inst]: access for inst, access in nest.accesses.items() if access.reads}
         costs = Costs(nest, self._cx.target)
         widths = self._widths(nest.root, costs, 2)
-        if (
-            widths
-            and any(address + size * gap in loads for address, size in loads.items() for gap in (1, 2))
-            and costs.trips(nest.root) >= TRIPS
-        ):
+        neighbours = [one.inst for at, one in loads.items() for gap in (1, 2) if at + (one.size or 0) * gap in loads]
+        if widths and neighbours and costs.trips(nest.root) >= TRIPS:
             plan = Plan(None, 1, Lanes(nest), widths[::-1])
             plan.check(self._function, self._cx)
-            parent = nest.loop.parent
+            choice.neighbour, parent = neighbours[0], nest.loop.parent
             if parent is not None and (
                 has_hint(parent, TURNS) or repeats_in_place(self._function, self._cx, nest.loop)
             ):
@@ -212,6 +214,15 @@ class Chooser:
 
 def _and_narrowest(width: int, widths: list[int]) -> list[int]:
     return list(dict.fromkeys([width, widths[0]]))
+
+
+def _stream(nest: Nest, load: Instruction) -> tuple[Expr, Expr] | None:
+    """For `Plan.stream`."""
+    address, stride = nest.addresses.get(load), nest.stride(load)
+    if address is None or stride is None:
+        return None
+    end = address.offset.at(nest.loop.children[0], 0).at(nest.loop, nest.lasts[nest.root])
+    return None if end.varies_in(nest.loop) or stride.varies_in(nest.loop) else (stride, end)
 
 
 def _may_slide(loop: Loop) -> bool:

@@ -5,6 +5,7 @@ from __future__ import annotations
 from typing import TYPE_CHECKING, Final
 
 from lodestore.analysis.addresses import library_function
+from lodestore.analysis.expressions import Expr
 from lodestore.analysis.guards import Tests
 from lodestore.analysis.guards.facts import Needs
 from lodestore.analysis.guards.hints import is_unlikely, stated_extent
@@ -191,6 +192,8 @@ class Plan:
         self.leaves_last = False
         #: Without rows: the fewest iterations for which lanes pay, if that is more than a vector.
         self.least_lanes = 0
+        #: For a stencil's rows: the bytes from one to the next, and from the array's start to the last.
+        self.stream: tuple[Expr, Expr] | None = None
 
     @property
     def least_count(self) -> int:

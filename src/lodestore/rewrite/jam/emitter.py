@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 from functools import partial
+from typing import Final
 
+from lodestore.analysis.expressions import Expr
 from lodestore.analysis.nests.body import Step
 from lodestore.analysis.nests.panels import LEAST_REUSE, Panels
 from lodestore.analysis.nests.plan import Lanes, Plan
@@ -13,6 +15,9 @@ from lodestore.rewrite.jam.buffer import Buffer
 from lodestore.rewrite.jam.frame import FIRST
 from lodestore.rewrite.jam.operations import set_inductions
 from lodestore.rewrite.jam.steps import StepEmitter
+
+_LONG_ROW_BYTES: Final = 1 << 13
+_CACHED_BYTES: Final = 1 << 20
 
 
 def jam(plan: Plan) -> None:
@@ -29,6 +34,8 @@ class _Emitter(StepEmitter):
     def emit(self) -> None:
         plan, frame, state = self._plan, self._frame, self._state
         count = frame.open(plan.least_count)
+        if plan.stream is not None:
+            frame.resume_unless(self._is_fed(*plan.stream))
         state.runs_in_vain = bool(self._nest.exits) or plan.lanes is not None
         state.row_loop = None if plan.rows is None else self._nest.loop
         if plan.rows is None and plan.lanes is not None:
@@ -38,6 +45,13 @@ class _Emitter(StepEmitter):
         else:
             frame.progress = self._all_rows(plan.stages.together, plan.stages.alone, count)
         frame.close(count)
+
+    def _is_fed(self, stride: Expr, end: Expr) -> Value:
+        """Whether memory keeps up with several rows at once. Short ones share pages, and the prefetcher loses them."""
+        state, builder = self._state, self._state.builder
+        is_long = builder.compare("sge", state.expand(stride, I64, 0), _LONG_ROW_BYTES)
+        is_cached = builder.compare("sle", state.expand(end, I64, 0), _CACHED_BYTES)
+        return builder.unary("freeze", builder.binary("or", is_long, is_cached))
 
     def _lanes(self, lanes: Lanes, count: Value) -> list[Value]:
         plan, builder, root = self._plan, self._state.builder, self._nest.root
