@@ -31,6 +31,8 @@ _PRANGE_BODY: Final = "__numba_parfor_gufunc"
 # In lines of IR. A larger helper stays a call, which bounds compile time.
 _INLINE_LIMIT: Final = 600
 _RAW_INLINE_LIMIT: Final = 10 * _INLINE_LIMIT
+# These stop at the first hit, so no pass has anything for them, and LLVM does better with its own form of the loop.
+_SEARCH: Final = re.compile(r"np_all\.|np_any\.|array_argm(?:in|ax)_impl_float")
 # Inlining could make the exponent a constant, and LLVM would then replace pow by something that rounds
 # differently. Whether that happens has to stay Numba's decision.
 _VARIABLE_POWER: Final = re.compile(r"call [^@\n]*@(?:llvm\.pow\.\w+|powf?)\([^,\n]*, [\w ]*%")
@@ -130,6 +132,8 @@ class Library(codegen.JITCodeLibrary):
     def _inlinable_loops(self) -> Any:
         """This helper before -O3 unrolled and vectorized its loops, if it has any and is small."""
         if not self._sources or sum(source.count("\n") for source in self._sources) > _RAW_INLINE_LIMIT:
+            return None
+        if _SEARCH.match(self.name):
             return None
         if not self._has_new_loop and _is_straight_and_small(self._get_module_for_linking()):
             return None
