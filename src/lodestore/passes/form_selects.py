@@ -9,7 +9,21 @@ from typing import Final
 
 from lodestore.analysis.ranges import find_ranges
 from lodestore.engine import Context, function_pass
-from lodestore.ir import Block, Branch, Builder, Compare, Function, IntType, Select, const_int, phis_of, zero
+from lodestore.ir import (
+    Binary,
+    Block,
+    Branch,
+    Builder,
+    Compare,
+    Function,
+    IntType,
+    Phi,
+    Select,
+    Value,
+    const_int,
+    phis_of,
+    zero,
+)
 from lodestore.rewrite.cfg import remove_unreachable_blocks, replace_terminator_by_jump
 from lodestore.rewrite.propagate import propagate
 
@@ -54,13 +68,23 @@ def _way(source: Block, arm: Block) -> tuple[Block, Block]:
     return (arm, arm.successors[0]) if is_empty and arm.predecessors == [source] else (source, arm)
 
 
+def _restarts(choice: Phi, test: Value) -> bool:
+    """`j = j + 1 < n ? j + 1 : 0`, as in `np.ndenumerate`. A select would make each iteration wait for the test."""
+    if not isinstance(test, Compare) or not isinstance(test.left, Binary) or test.left not in choice.operands:
+        return False
+    counter = test.left.operands[0]
+    return isinstance(counter, Phi) and choice in counter.operands and zero(choice.type) in choice.operands
+
+
 def _flatten(branch: Branch, cx: Context) -> None:
     block, condition = branch.block, branch.operands[0]
     (if_true, join), (if_false, other) = _way(block, branch.if_true), _way(block, branch.if_false)
     phis = phis_of(join)
     if join is not other or if_true is if_false or len(join.predecessors) != 2 or not 0 < len(phis) <= _MOST_PHIS:
         return
-    if not all(isinstance(phi.type, IntType) for phi in phis) or not cx.attempt(branch, "selected"):
+    if not all(isinstance(phi.type, IntType) and not _restarts(phi, condition) for phi in phis):
+        return
+    if not cx.attempt(branch, "selected"):
         return
     for phi in phis:
         phi.replace_with(Builder(branch).select(condition, phi.value_from(if_true), phi.value_from(if_false), phi.name))

@@ -113,7 +113,7 @@ def _split_interior(function: Function, interior: Interior, cx: Context) -> None
         is_at_start, before = start.compare("eq", first, 0), start.binary("sub", first, 1)
         copies.append(add_fallback(entry, [split_edges([entry], loop.header), *loop.blocks], is_at_start))
     for mapping in copies:
-        mark_fallbacks(loop.nest, mapping)
+        mark_fallbacks(loop.nest, mapping, are_short=True)
     core, rest, *others = [Piece(loop, mapping) for mapping in [{}, *copies]]
     for prefix in others:
         prefix.hand_over(before, core)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, Final
+from typing import TYPE_CHECKING, Final, cast
 
 from lodestore.analysis.guards.decisions import Decisions
 from lodestore.analysis.guards.hints import DOMAIN, FALLBACK
@@ -22,6 +22,7 @@ if TYPE_CHECKING:
     from lodestore.engine.context import Context
 
 SCOPE_DECLARATION: Final = "llvm.experimental.noalias.scope.decl"
+NO_UNROLLING: Final = '!{!"llvm.loop.unroll.runtime.disable"}'
 
 
 def add_fallback(head: Block, blocks: Sequence[Block], condition: Value) -> dict[Value, Value]:
@@ -72,17 +73,19 @@ def _merge(escaping: list[Instruction], mapping: dict[Value, Value], inside: set
     ssa.finish()
 
 
-def mark_fallbacks(loops: Sequence[Loop], mapping: dict[Value, Value]) -> None:
+def mark_fallbacks(loops: Sequence[Loop], mapping: dict[Value, Value], are_short: bool = False) -> None:
     """Mark the copies of `loops`, so that no pass guards or enlarges them again."""
+    hints = [f'!{{!"{FALLBACK}"}}', *[NO_UNROLLING] * are_short]
     for loop in loops:
-        metadata = loop.header.function.module.metadata
-        old = loop.latches[0].terminator.attached.get("llvm.loop")
-        hints = [] if old is None else metadata.operands(old)[1:]
-        node = metadata.add_distinct([*hints, metadata.add(f'!{{!"{FALLBACK}"}}')])
-        for latch in loop.latches:
-            copy = mapping[latch]
-            assert isinstance(copy, Block)
-            copy.terminator.metadata["llvm.loop"] = node
+        add_hints([cast(Block, mapping[latch]) for latch in loop.latches], hints)
+
+
+def add_hints(latches: Sequence[Block], hints: list[str]) -> None:
+    metadata = latches[0].function.module.metadata
+    old = latches[0].terminator.attached.get("llvm.loop")
+    node = metadata.add_distinct([*([] if old is None else metadata.operands(old)[1:]), *map(metadata.add, hints)])
+    for latch in latches:
+        latch.terminator.metadata["llvm.loop"] = node
 
 
 def add_scopes(arrays: Sequence[Array], start: Instruction | None) -> None:

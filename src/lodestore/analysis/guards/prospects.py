@@ -129,10 +129,10 @@ def resists_vectors(loop: Loop) -> bool:
         return True
     pointers = [access.pointer for inst in instructions for access in inst.accesses if access.writes]
     read = [access.pointer for inst in instructions for access in inst.accesses if access.pointer not in pointers]
-    return any(_array_of(one) is _array_of(other) for one in pointers for other in read)
+    return any(array_of(one) is array_of(other) for one in pointers for other in read)
 
 
-def _array_of(pointer: Value) -> Value:
+def array_of(pointer: Value) -> Value:
     while isinstance(pointer, GetElementPtr):
         pointer = pointer.operands[0]
     return pointer

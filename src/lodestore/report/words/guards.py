@@ -7,7 +7,13 @@ describe_pass(
 )
 
 describe_pass(
-    "blend-stores", "may become a masked store", done={"blended": "kept from becoming a masked store"}, left={}
+    "blend-stores",
+    "may become a masked store",
+    done={
+        "blended": "kept from becoming a masked store",
+        "kept-scalar": "kept scalar, as its store has no masked form",
+    },
+    left={},
 )
 
 describe_pass(

@@ -11,6 +11,7 @@ from lodestore.ir import I64, Builder, Instruction, Value, const_int, phis_of
 from lodestore.rewrite.cfg import ensure_preheader
 from lodestore.rewrite.guards import emit_tests
 from lodestore.rewrite.jam.state import State
+from lodestore.rewrite.versions import NO_UNROLLING
 
 FIRST: Final = const_int(I64, 0)
 
@@ -30,7 +31,7 @@ class Frame:
         #: How many iterations are finished, and then the values that they hand to the next.
         self.progress: list[Value] = [FIRST, *[nest.body.initial(phi) for phi in nest.carried]]
         #: Metadata that every new loop gets.
-        self.hints: Final = ['!{!"llvm.loop.unroll.runtime.disable"}']
+        self.hints: Final = [NO_UNROLLING]
         self._resumed = [Builder(self._resume).phi(value.type, "jam.done") for value in self.progress]
 
     def open(self, least: int) -> Value:
