@@ -88,6 +88,8 @@ def test_an_offset_loaded_in_the_inner_loop():
         ("COLUMN if (s > 20) return 1; out[j] = s;", "lanes"),
         ("COLUMN FAIL_IF(s > 20) out[j] = s + B[j & 6];", "lanes"),
         ("COLUMN out[j] = s; if (s > 20) return 1; B[j] = s;", "lanes"),
+        ("COLUMN if (n & 4) out[j] = s * 2; else s += out[j]; FAIL_IF(s > 20) B[j] = s;", "lanes"),
+        ("COLUMN if (n & 4) s += out[j]; else out[j] = s * 2; FAIL_IF(s > 20) B[j] = s;", "lanes"),
         ("COLUMN s += quotient(9, ints[j]); FAIL_IF(s > 20) out[j] = s;", "early-exit"),
         ("COLUMN s += B[j * 1000 ^ 1]; FAIL_IF(j >= 2) out[j] = s;", "unknown-extent"),
         ("__builtin_assume(j < 40); COLUMN s += B[j * 100]; FAIL_IF(s > 20) out[j] = s;", "unknown-extent"),

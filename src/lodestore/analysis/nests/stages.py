@@ -104,8 +104,10 @@ class Stages:
 
     def _forward(self, store: Instruction, serial: set[Value]) -> None:
         nest = self._nest
-        accesses = list(nest.accesses)
+        accesses, path = list(nest.accesses), nest.body.step_of[store].path
         for load in accesses[accesses.index(store) + 1 :]:
+            if isinstance(path, Turn) and path.is_opposite(nest.body.step_of[load].path):
+                continue  # the value does not exist in the other arm of its branch
             is_same = store in nest.addresses and nest.addresses.get(load) == nest.addresses[store]
             is_ready = store not in serial or load in serial
             is_overtaking = isinstance(load, Load) and self.places[load] < self.places[store]
