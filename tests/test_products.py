@@ -1,6 +1,7 @@
 """Interchange, distribution and tiling, on sizes that take several panels."""
 
 import ctypes
+import re
 from pathlib import Path
 
 import numpy as np
@@ -11,7 +12,8 @@ from lodestore.targets import find_target
 from tests.support import jit, optimized, tool
 
 X86 = find_target("x86_64-unknown-linux-gnu", "haswell", "+avx,+avx2")
-PRODUCT = (Path(__file__).parent / "files/jam-loops/product.ll").read_text()
+FILES = Path(__file__).parent / "files"
+PRODUCT = (FILES / "jam-loops/product.ll").read_text()
 PACKING = "allow-allocation,jam-loops"
 
 
@@ -44,6 +46,16 @@ def test_a_product_without_memory_for_its_buffer():
 def test_no_buffer_where_the_names_mean_something_else(own):
     _, report = optimized(PRODUCT + own, PACKING, X86)
     assert report.applied[0].detail.endswith("in panels")
+
+
+def test_a_loop_that_gains_another_is_no_longer_said_to_be_parallel():
+    """Its iterations were independent only within one of the outer loop's."""
+    text = (FILES / "interchange-loops/by_columns.ll").read_text()
+    text = re.sub(r"double.*, ptr %[pq]\b", r"\g<0>, !llvm.access.group !0", text)
+    text = text.replace("label %latch, label %inner", "label %latch, label %inner, !llvm.loop !1")
+    text += '!0 = distinct !{}\n!1 = distinct !{!1, !2}\n!2 = !{!"llvm.loop.parallel_accesses", !0}\n'
+    moved, original = optimized(text, "interchange-loops", X86)[0].split("\nouter.1:")
+    assert (moved.count("!llvm.access.group"), original.count("!llvm.access.group")) == (0, 2)
 
 
 def test_generated_products_in_c():

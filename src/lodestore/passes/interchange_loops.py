@@ -73,6 +73,10 @@ def _sink(plan: Interchange) -> None:
     nest, head = plan.nest, plan.innermost.header
     old_latch, old_test = nest.root.latch, nest.root.latch.terminator
     inner_test = plan.innermost.latches[0].terminator
+    # A loop that was said to be parallel now has, in one iteration, what were the iterations of another.
+    for inst in nest.accesses:
+        for kind in ("llvm.access.group", "llvm.mem.parallel_loop_access"):
+            inst.metadata.discard(kind)
     body = split_block(head.first_non_phi, "sunk")
     latch = inner_test.block
     end = split_block(inner_test, "sunk.end")

@@ -12,7 +12,7 @@ from lodestore.analysis.nests.nest import Nest, is_hint
 from lodestore.analysis.nests.plan import Rows, hands_on, settle_guard
 from lodestore.analysis.recurrences import Recurrences, find_recurrences
 from lodestore.analysis.speculation import can_speculate
-from lodestore.ir import Access, Function, Phi, Store, Value
+from lodestore.ir import Access, DominatorTree, Function, Instruction, Phi, Store, Value
 
 if TYPE_CHECKING:
     from lodestore.engine.context import Context
@@ -116,6 +116,7 @@ class Interchange:
             inst for inst in band[-1].instructions() if inst in counting and inst not in inner.instructions
         ]
         self._check_shape(function, cx)
+        self._check_moves(cx.dominators(function))
         settle_guard(nest, Rows(nest).check())
         #: The nest that the guard stands before. One inside the loop of rows would keep that from being tiled.
         self.guarded = nest
@@ -127,8 +128,7 @@ class Interchange:
         settle_guard(self.guarded, {})
 
     def _check_shape(self, function: Function, cx: Context) -> None:
-        nest, innermost, dominators = self.nest, self.innermost, cx.dominators(function)
-        body = nest.body
+        nest, body = self.nest, self.nest.body
         if nest.carried or hands_on(nest, function, cx):
             raise Refusal("carried-value", nest.root.latch.terminator)
         recurrences = nest.guard.projection.recurrences
@@ -140,6 +140,9 @@ class Interchange:
                 for phi in step.instructions:
                     if not recurrences.bits(phi) or recurrences.of(phi).affine(step.loop) is None:
                         raise Refusal("carried-value", phi)
+
+    def _check_moves(self, dominators: DominatorTree) -> None:
+        nest, innermost, body = self.nest, self.innermost, self.nest.body
         for inst in body.step_of:
             if innermost.defines(inst):
                 is_fit = all(map(innermost.defines, inst.users)) and (inst not in self.raised or can_speculate(inst))
@@ -150,6 +153,13 @@ class Interchange:
                 is_fit = True
             is_outside = isinstance(inst, Store) or inst in nest.rereads
             if not is_fit or is_hint(inst) or (is_outside and not innermost.defines(inst)):
+                raise Refusal("imperfect-nest", inst)
+        # What moves must find its operands in the new place, and no branch that stays may need it.
+        moved: list[Instruction] = [*nest.root.instructions, *self.sunk, nest.root.latch.terminator]
+        for inst in moved:
+            homes = [one.block for one in inst.operands if isinstance(one, Instruction) and one not in moved]
+            is_served = all(dominators.dominates(block, innermost.header) for block in homes)
+            if not is_served or not all(user in moved or innermost.defines(user) for user in inst.users):
                 raise Refusal("imperfect-nest", inst)
 
     def _hoist_guard(self, function: Function, cx: Context, parent: Loop, must: bool) -> None:

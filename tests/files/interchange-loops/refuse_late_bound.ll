@@ -1,0 +1,33 @@
+; The outer loop's test would move above the bound that it needs.
+target triple = "x86_64-unknown-linux-gnu"
+
+define void @double(ptr noalias %a, ptr noalias %out, i64 noundef %n, i64 noundef %m) {
+entry:
+  br label %outer
+
+outer:
+  %j = phi i64 [ 0, %entry ], [ %j.next, %latch ]
+  br label %inner
+
+inner:
+  %i = phi i64 [ 0, %outer ], [ %i.next, %inner ]
+  %row = mul nsw i64 %i, %m
+  %index = add nsw i64 %row, %j
+  %p = getelementptr double, ptr %a, i64 %index
+  %x = load double, ptr %p
+  %new = fadd double %x, %x
+  %q = getelementptr double, ptr %out, i64 %index
+  store double %new, ptr %q
+  %i.next = add nuw nsw i64 %i, 1
+  %i.done = icmp eq i64 %i.next, %n
+  br i1 %i.done, label %latch, label %inner
+
+latch:
+  %j.next = add nuw nsw i64 %j, 1
+  %bound = add i64 %m, -1
+  %j.done = icmp eq i64 %j.next, %bound
+  br i1 %j.done, label %exit, label %outer
+
+exit:
+  ret void
+}
