@@ -11,7 +11,7 @@ from pathlib import Path
 from unittest import mock
 
 import lodestore
-from benchmarks.cpu import c_inputs, held_out, tuning
+from benchmarks.cpu import c_inputs, held_out, other_forms, tuning
 from benchmarks.cpu.compilers import CCompilers, NumbaCompilers
 from benchmarks.cpu.measure import TINY_BATCH, measure
 from benchmarks.cpu.results import Row, Table, plot
@@ -21,6 +21,7 @@ from lodestore.numba import FallbackWarning, library
 SUITES = {
     "tuning": (tuning.KERNELS, NumbaCompilers),
     "held-out": (held_out.KERNELS, NumbaCompilers),
+    "other-forms": (other_forms.KERNELS, NumbaCompilers),
     "c": (c_inputs.KERNELS, CCompilers),
 }
 
@@ -57,7 +58,7 @@ def _run_suite(suite, options):
 
     @functools.cache
     def build(name):
-        builds = {each: compilers.build(each, name, kernels[name]) for each in ("lodestore", baseline, rival)}
+        builds = {each: compilers.build(each, name, kernels[name]) for each in (baseline, "lodestore", rival)}
         return builds, compilers.compile_time_ratio(kernels[name]) if with_compile_time else None
 
     for size in options.size:

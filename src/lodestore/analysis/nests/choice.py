@@ -60,6 +60,8 @@ class Chooser:
         self._function = function
         self._cx = cx
         self._nests = _MOST_NESTS
+        # In one of Windows' handlers, a call would need a bundle that names it.
+        self._may_allocate = cx.may_allocate and not any(block.is_pad for block in function.blocks)
 
     def choose(self, loop: Loop) -> Choice:
         choice = Choice()
@@ -176,7 +178,7 @@ class Chooser:
     def _as_lanes(self, lanes: Lanes, costs: Costs) -> list[tuple[float, Plan]]:
         root = lanes.nest.root
         most = self._cx.target.vector_registers // 4 if root.has_loops else 2
-        panels = find_panels(lanes.nest, root, self._cx.may_allocate)
+        panels = find_panels(lanes.nest, root, self._may_allocate)
         widths = self._widths(root, costs, most, panels)
         if not widths or widths[0] > costs.trips(root):
             return []
@@ -199,7 +201,7 @@ class Chooser:
         if rows.ragged or nest.exits or lanes.serial or not lanes.may_overlap:
             return []
         step = nest.step_for(lanes.nest.loop)
-        panels = find_panels(nest, step, self._cx.may_allocate)
+        panels = find_panels(nest, step, self._may_allocate)
         is_packed = panels is not None and panels.is_packed
         widths = self._widths(step, costs, 4, panels)
         plans = [
