@@ -42,7 +42,7 @@ def form_selects(function: Function, cx: Context) -> None:
     if function.edge_version != before:
         remove_unreachable_blocks(function, cx.dominators(function))
         for select in [each for each in function.instructions(Select) if _is_clamped_zero(each, function, cx)]:
-            if cx.attempt(select, "selected"):
+            if select.parent is not None and cx.attempt(select, "selected"):  # an earlier one may have folded it
                 users = select.users
                 select.replace_with(select.if_false)
                 propagate(users, cx.dominators(function), cx)
