@@ -97,6 +97,8 @@ def _find_recipe(temporary: Temporary, function: Function, cx: Context) -> _Reci
         leaves = [leaf for expr in recipe.phis.values() if expr is not None for leaf in expr.at(loop, index).leaves]
         if any(leaf.loop is not None and not leaf.loop.contains(block) for leaf in leaves):
             return None
+        if any(leaf.value is other.inst for leaf in leaves for other in reads):
+            return None  # `t[t[0]]`, whose index is about to be replaced
         if not dominators.dominates(loop.header, block) or not _is_undisturbed(temporary, recipe, block, function, cx):
             return None
         recipe.reads.append((read.inst, index))
