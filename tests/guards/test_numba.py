@@ -59,7 +59,7 @@ def periodic(A, x, w):
 )
 def test_same_bits_and_exceptions(kernel, rewrites, monkeypatch):
     monkeypatch.setattr(lodestore, "optimize", functools.partial(lodestore.optimize, verify=True))
-    monkeypatch.setattr("lodestore.numba.library.NUMBA", PASSES)
+    monkeypatch.setattr("lodestore.numba.library.NUMBA", PASSES.split(","))
     signature = "(f8[:, ::1], f8[::1], i8)"
     stock, ours = numba.njit(signature)(kernel), lodestore.numba.njit(signature)(kernel)
     (runs,) = lodestore.numba.optimizations(ours).values()

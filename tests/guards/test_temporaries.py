@@ -76,3 +76,23 @@ def test_same_bits_and_exceptions(kernel, made, refused, monkeypatch):
     (runs,) = lodestore.numba.optimizations(ours).values()
     reasons = {remark.reason for remark in runs[0].report.applied}
     assert made <= reasons and not refused & reasons
+
+
+def test_mutual_recursion_gets_no_stack_slots():
+    @lodestore.numba.njit
+    def ping(a, depth):
+        if depth == 0:
+            return 0.0
+        total = 0.0
+        for i in range(len(a)):
+            total += (a / (i + 1))[0]
+        return total + pong(a, depth - 1)
+
+    @lodestore.numba.njit
+    def pong(a, depth):
+        return 0.0 if depth == 0 else ping(a, depth)
+
+    assert ping(np.ones(2), 4) == 6
+    (runs,) = lodestore.numba.optimizations(ping).values()
+    assert "on-stack" not in {remark.reason for remark in runs[0].report.applied}
+    assert ping(np.ones(2), 10_000) == 15_000

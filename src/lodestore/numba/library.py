@@ -90,8 +90,10 @@ class Library(codegen.JITCodeLibrary):
         module = lodestore.parse(before)
         expand_scalar_reshapes(module)
         triple, cpu, features = self._codegen.magic_tuple()
+        # Stack slots would make a deep recursion overflow. The pass sees only a function that calls itself.
+        passes = [name for name in NUMBA if name != "stack-temporaries" or not self._has_mutual_recursion]
         with stating_array_sizes(module), marking_strides(module, self.has_exact_types):
-            report = lodestore.optimize(module, passes=NUMBA, target=find_target(triple, cpu=cpu, features=features))
+            report = lodestore.optimize(module, passes=passes, target=find_target(triple, cpu=cpu, features=features))
         after = str(module)
         if _lines(after) == _lines(before):
             after = before
@@ -102,6 +104,11 @@ class Library(codegen.JITCodeLibrary):
     @property
     def _helpers(self) -> list[Any]:
         return list(dict.fromkeys(self._linking_libraries))
+
+    @property
+    def _has_mutual_recursion(self) -> bool:
+        """Here or in a helper. Numba closes such a cycle through a variable that it fills in later."""
+        return any(each.name.startswith(codegen.RuntimeLinker.PREFIX) for each in self._final_module.global_variables)
 
     @functools.cached_property
     def _has_new_loop(self) -> bool:
