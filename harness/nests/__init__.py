@@ -2,3 +2,4 @@
 
 #: The passes whose rewrites a run counts, to show that it tests them.
 COUNTED = ("interchange-loops", "jam-loops", "slide-loads", "skew-loops", "fuse-loops")
+COUNTED += ("drop-reference-counts", "forward-temporaries", "stack-temporaries")

@@ -11,7 +11,7 @@ import sys
 from unittest import mock
 
 import lodestore
-from harness.nests import c_nests, compare, products, programs, recurrences, sweeps
+from harness.nests import c_nests, compare, products, programs, recurrences, sweeps, temporaries
 from lodestore.numba import library
 
 _C_BATCH = 25
@@ -21,6 +21,7 @@ KINDS = {
     "products": (products.generate, products.Writer),
     "recurrences": (recurrences.generate, recurrences.CWriter, recurrences.LONGER),
     "sweeps": (sweeps.generate, sweeps.Writer),
+    "temporaries": (temporaries.generate,),
 }
 
 
@@ -50,11 +51,13 @@ def main():
     parser.add_argument("--passes", metavar="A,B", help="these instead of the default pipeline")
     parser.add_argument("--verbose", action="store_true", help="print each kernel first, to find a crash")
     options = parser.parse_args()
+    if options.c and len(KINDS[options.kind]) == 1:
+        parser.error(f"--kind {options.kind} has no form in C")
     faulthandler.enable()
     optimize = functools.partial(lodestore.optimize, passes=options.passes, verify=True)
     totals = collections.Counter(failures=0)
     seeds = range(options.seed, options.seed + options.count)
-    passes = mock.patch.object(library, "NUMBA", options.passes or library.NUMBA)
+    passes = mock.patch.object(library, "NUMBA", options.passes.split(",") if options.passes else library.NUMBA)
     with mock.patch.object(lodestore, "optimize", optimize), passes, sweeps.short_turns():
         for failures, counts in (_c_results if options.c else _numba_results)(seeds, options):
             totals.update(counts, failures=len(failures))

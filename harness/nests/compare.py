@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 import numba
 import numpy as np
+from numba.core.runtime import _nrt_python, rtsys
 
 import lodestore.numba
 from harness.nests import COUNTED, cases, programs
@@ -35,8 +36,15 @@ def _observe(function, case):
     try:
         result = function(*arguments)
     except (ArithmeticError, IndexError, ValueError) as error:
-        return repr(error), arenas
-    return None, [*arenas, *map(np.atleast_1d, result if isinstance(result, tuple) else (result,))]
+        # Further lines name whichever file Numba lowered last.
+        return repr(error).split("\\n")[0], arenas
+    return None, [*arenas, *[np.array(each, ndmin=1) for each in (result if isinstance(result, tuple) else (result,))]]
+
+
+def _live_arrays():
+    _nrt_python.memsys_enable_stats()
+    statistics = rtsys.get_allocation_stats()
+    return statistics.mi_alloc - statistics.mi_free
 
 
 def _difference(expected, actual):
@@ -65,11 +73,17 @@ def check(seed, case_count, generate=programs.generate):
     _stock_dispatcher, stock = _compile(numba.njit, program)
     for number in range(case_count):
         case = cases.generate(program, seed * 1000 + number)
-        (expected_error, expected), (error, actual) = _observe(stock, case), _observe(optimized, case)
+        start = _live_arrays()
+        expected_error, expected = _observe(stock, case)
+        between = _live_arrays()
+        error, actual = _observe(optimized, case)
+        leaked = _live_arrays() - between
         counts["cases"] += 1
         counts["cases that raise"] += expected_error is not None
         if error != expected_error:
             problem = f"raised {error}, not {expected_error}"
+        elif leaked > 0 and error is None and between == start:  # Numba itself leaks where it raises
+            problem = f"leaked {leaked} arrays"
         else:
             problem = next(filter(None, map(_difference, expected, actual)), None)
         if problem:

@@ -12,7 +12,7 @@ import numba
 
 import lodestore
 import lodestore.numba
-from harness.nests import compare
+from harness.nests import compare, temporaries
 
 
 def test_generated_nests_match_stock_numba():
@@ -22,6 +22,21 @@ def test_generated_nests_match_stock_numba():
         assert verdict.failure is None, f"python -m harness.nests --seed {seed} --count 1"
         counts += verdict.counts
     assert counts["kernels"] == 14
+
+
+def test_generated_temporaries_match_stock_numba():
+    counts = collections.Counter()
+    for seed in range(40, 47):
+        verdict = compare.check(seed, 20, temporaries.generate)
+        assert verdict.failure is None, f"python -m harness.nests --kind temporaries --seed {seed} --count 1"
+        counts += verdict.counts
+    assert {"counts-cancel", "computed-where-read", "on-stack"} <= set(counts)
+
+
+def test_the_fuzzer_catches_a_leak(monkeypatch):
+    parse = lodestore.parse
+    monkeypatch.setattr(lodestore, "parse", lambda text: parse(re.sub(r".*call void @NRT_decref.*\n", "", text)))
+    assert "leaked" in compare.check(40, 20, temporaries.generate).failure
 
 
 def test_the_fuzzer_catches_an_unguarded_noalias(monkeypatch):
