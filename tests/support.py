@@ -14,6 +14,8 @@ import lodestore
 
 ROOT = Path(__file__).resolve().parent.parent
 SHARED = ROOT.parent / "shared"
+#: Kept for good: in the cycle of a ctypes function, the collector could free an engine's context first and crash.
+_ENGINES = []
 
 
 def missing(reason):
@@ -85,5 +87,5 @@ def jit(text, name, result, *parameters):
     engine = llvm.create_mcjit_compiler(module, machine)
     engine.finalize_object()
     function = ctypes.CFUNCTYPE(result, *parameters)(engine.get_function_address(name))
-    function.engine = engine
+    _ENGINES.append(engine)
     return function
