@@ -92,6 +92,10 @@ class Streams:
     def stores(self, table: Stream) -> list[Instruction]:
         return [inst for inst, stream in self.stored.items() if stream is table]
 
+    def served(self, stream: Stream) -> list[Instruction]:
+        """The loads or stores for which the stream's own access stands."""
+        return self.stores(stream) or [inst for inst, tap in self.taps.items() if tap[0] is stream]
+
     def _is_always_reached(self, blocks: list[Block]) -> bool:
         """Whether each iteration passes through one of `blocks`."""
         missed: set[Block] = set()

@@ -86,8 +86,10 @@ def _record(best: Total, test: Compare, totals: list[Total], changing: set[Value
 
 
 def _reduction(total: Total, body: LoopBody, inner: Step, changing: set[Value]) -> list[Instruction]:
-    """All in the inner loop that has the running value as an operand, and passes it on."""
+    """All in the inner loop that has the running value as an operand, and passes it on to no other phi."""
     members = body.spread([total.running])
+    if any(phi in members and phi is not total.running for phi in inner.instructions):
+        raise Refusal("carried-value", total.phi)
     parts = [inst for step in inner.steps for inst in step.instructions if inst in members]
     operations: list[Instruction] = []
     for inst in parts:

@@ -100,9 +100,13 @@ class Wave(Nest):
         return None if across is None or along is None else across - along * self.skew
 
     def step(self, access: Access) -> int:
-        """The bytes from one column to the next if those are neighbours, or else zero."""
+        """The bytes from one column to the next if those are neighbours, known before the loop, or else zero."""
         along = self.along(access.inst)
-        step = None if along is None or self.across(access.inst) is None else along.constant
+        if along is None or self.across(access.inst) is None:
+            return 0
+        if any(leaf.value is not None and self.is_inside(leaf.value) for leaf in self.addresses[access.inst].leaves):
+            return 0
+        step = along.constant
         return step if step is not None and abs(step) == access.size and access.type is not I1 else 0
 
     def is_inside(self, value: Value) -> bool:

@@ -82,11 +82,14 @@ class Memory:
             return [state.element(pointers, lane) for lane in range(state.width)]
         return state.strided(self._address(inst, row), state.expand(stride, I64, row), state.width)
 
+    def _alignment(self, access: Access) -> int:
+        return access.align
+
     def _plain(self, access: Access, type: Type, address: Value, data: Value | None) -> Instruction:
         state = self._state
         if data is None:
-            return self._tagged(state.builder.load(type, address, access.align), access)
-        return self._tagged(state.builder.store(data, address, access.align), access)
+            return self._tagged(state.builder.load(type, address, self._alignment(access)), access)
+        return self._tagged(state.builder.store(data, address, self._alignment(access)), access)
 
     def load_ahead(self, inst: Instruction, row: int, count: int) -> None:
         """Load what the next `count` copies of `inst` will, as a piece of each lane's row."""
@@ -138,7 +141,8 @@ class Memory:
         declared = builder.module.symbols.get("@" + ".".join([base, *map(mangle, overloads)]))
         # Every LLVM reads the form with an alignment, but a module cannot have both.
         if not isinstance(declared, Function) or len(declared.arguments) > len(arguments):
-            arguments.insert(1 if name == "load" else 2, const_int(I32, access.align))
+            # The first lane may be one that is off, and lack an alignment that holds only under the condition.
+            arguments.insert(1 if name == "load" else 2, const_int(I32, min(access.align, access.size or 1)))
         return self._tagged(builder.intrinsic(base, overloads, type if name == "load" else VOID, arguments), access)
 
     def _scattered(self, access: Access, addresses: list[Value], data: Value | None, mask: Value | None) -> Value:
@@ -158,9 +162,12 @@ class Memory:
                 results.append(builder.store(element, address, 1))
         return results[-1] if data is not None else state.pack(results)
 
+    def _tag(self, inst: Instruction, kind: str) -> str | None:
+        return inst.attached.get(kind)
+
     def _tagged(self, copy: Instruction, access: Access) -> Instruction:
         for kind in ("tbaa", "alias.scope", "noalias"):
-            node = access.inst.attached.get(kind)
+            node = self._tag(access.inst, kind)
             if node is not None and kind != "tbaa" and self._local_scopes:
                 scopes = self._metadata.operands(node)
                 kept = [scope for scope in scopes if scope not in self._local_scopes]

@@ -31,7 +31,7 @@ class _Emitter:
         self._frame = Frame(plan.wave, plan.leaves_last)
         self._frame.hints.extend(_HINTS)
         self._state = self._frame.state
-        self._memory = WaveMemory(self._state, plan.wave)
+        self._memory = WaveMemory(self._state, plan.wave, plan.streams)
         self._slots = Slots(self._state, plan.width)
         #: The loads that the scalar loop at hand takes from its previous iteration.
         self._recent: list[Instruction] = []

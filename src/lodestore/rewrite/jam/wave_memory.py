@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from lodestore.analysis.nests.nest import Nest
+from lodestore.analysis.waves.streams import Streams
 from lodestore.analysis.waves.wave import Wave
 from lodestore.ir import I1, I8, I32, I64, Access, Instruction, Type, Value, poison, vector_type
 from lodestore.rewrite.jam.memory import Memory
@@ -42,9 +43,19 @@ def _in_memory(type: Type) -> Type:
 class WaveMemory(Memory):
     """The state's counters give the first lane's row and column."""
 
-    def __init__(self, state: State, wave: Wave) -> None:
+    def __init__(self, state: State, wave: Wave, streams: Streams) -> None:
         super().__init__(state, wave)
         self._wave = wave
+        self._served = {stream.access.inst: streams.served(stream) for stream in streams.all}
+
+    def _alignment(self, access: Access) -> int:
+        """What a branch promises need not hold in the columns that take the other."""
+        return access.align if self._wave.is_certain(access.inst) else 1
+
+    def _tag(self, inst: Instruction, kind: str) -> str | None:
+        """A stream's access keeps a tag only if all that it stands for have the same."""
+        node = inst.attached.get(kind)
+        return node if all(one.attached.get(kind) == node for one in self._served.get(inst, [])) else None
 
     def _address(self, inst: Instruction, row: int) -> Value:
         return self._address_below(inst, 0) if inst in self._wave.swapped else super()._address(inst, row)
