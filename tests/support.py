@@ -89,3 +89,25 @@ def jit(text, name, result, *parameters):
     function = ctypes.CFUNCTYPE(result, *parameters)(engine.get_function_address(name))
     _ENGINES.append(engine)
     return function
+
+
+def applied(dispatcher):
+    """The rewrites made in a Numba function that has been compiled once."""
+    from lodestore.numba import optimizations
+
+    (runs,) = optimizations(dispatcher).values()
+    return runs[0].report.applied
+
+
+def outcome_in_arena(function, shapes, starts, size):
+    """What a kernel raises and leaves in memory, given matrices that may overlap."""
+    import numpy as np
+
+    arena = np.random.default_rng(0).random(size)
+    arrays = [arena[start:][: n * m].reshape(n, m) for (n, m), start in zip(shapes, starts, strict=True)]
+    try:
+        function(*arrays)
+    except ValueError as error:
+        # Further lines name whichever file Numba lowered last.
+        return str(error).splitlines()[0], arena.tobytes()
+    return "returned", arena.tobytes()

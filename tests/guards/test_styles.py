@@ -10,6 +10,7 @@ from numba.core.unsafe.refcount import get_refcount
 
 import lodestore
 import lodestore.numba
+from tests.support import applied
 
 
 def rolling_mean(x, h, out, w):
@@ -115,8 +116,7 @@ def test_same_bits_and_exceptions(kernel, rewrites, monkeypatch):
     ours, stock = lodestore.numba.njit(kernel), numba.njit(kernel)
     for case in itertools.product((0, 1, 5, 29, 41, 70), (0, 1, 4, 37), (200, 0, 3, 99), (-2, 0, 1, 3, 50)):
         assert _outcome(ours, *case) == _outcome(stock, *case), case
-    (runs,) = lodestore.numba.optimizations(ours).values()
-    assert rewrites <= {remark.reason for remark in runs[0].report.applied}
+    assert rewrites <= {remark.reason for remark in applied(ours)}
 
 
 def test_dropped_counts_leave_as_many_references_as_stock():

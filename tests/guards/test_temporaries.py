@@ -9,6 +9,7 @@ import pytest
 
 import lodestore
 import lodestore.numba
+from tests.support import applied, outcome_in_arena
 
 
 def distances(A, B, out):
@@ -42,16 +43,6 @@ def previous_kept(A, B, out):
         old = new
 
 
-def _outcome(function, shapes, starts):
-    arena = np.random.default_rng(0).random(9000)
-    arrays = [arena[start:][: n * m].reshape(n, m) for (n, m), start in zip(shapes, starts, strict=True)]
-    try:
-        function(*arrays)
-    except ValueError as error:
-        return str(error).splitlines()[0], arena.tobytes()
-    return "returned", arena.tobytes()
-
-
 @pytest.mark.parametrize(
     ("kernel", "made", "refused"),
     [
@@ -72,9 +63,8 @@ def test_same_bits_and_exceptions(kernel, made, refused, monkeypatch):
         if kernel is rows_updated and 1 < b[1] < a[1]:
             continue  # Numba checks no shapes there, and reads past the operand
         case = (a, b, (11, 11)), starts
-        assert _outcome(ours, *case) == _outcome(stock, *case), case
-    (runs,) = lodestore.numba.optimizations(ours).values()
-    reasons = {remark.reason for remark in runs[0].report.applied}
+        assert outcome_in_arena(ours, *case, 9000) == outcome_in_arena(stock, *case, 9000), case
+    reasons = {remark.reason for remark in applied(ours)}
     assert made <= reasons and not refused & reasons
 
 
@@ -93,6 +83,19 @@ def test_mutual_recursion_gets_no_stack_slots():
         return 0.0 if depth == 0 else ping(a, depth)
 
     assert ping(np.ones(2), 4) == 6
-    (runs,) = lodestore.numba.optimizations(ping).values()
-    assert "on-stack" not in {remark.reason for remark in runs[0].report.applied}
+    assert "on-stack" not in {remark.reason for remark in applied(ping)}
     assert ping(np.ones(2), 10_000) == 15_000
+
+
+def test_a_call_through_a_pointer_gets_no_stack_slots():
+    """It may lead back to the caller."""
+
+    @lodestore.numba.njit
+    def kernel(a, callback):
+        total = 0.0
+        for i in range(len(a)):
+            total += (a / (i + 1))[0]
+        return callback(total)
+
+    assert kernel(np.ones(2), numba.cfunc("f8(f8)")(lambda x: -x)) == -1.5
+    assert "on-stack" not in {remark.reason for remark in applied(kernel)}

@@ -12,6 +12,7 @@ from numba.core.unsafe.refcount import get_refcount
 from numba.typed import List
 
 import lodestore.numba
+from tests.support import applied, outcome_in_arena
 
 
 def expression(A, B, out):
@@ -28,17 +29,6 @@ def rows(A, B, out):
             out[i, 0] += value * B[0, j]
 
 
-def _outcome(function, shapes, starts):
-    arena = np.random.default_rng(0).random(1200)
-    arrays = [arena[start:][: n * m].reshape(n, m) for (n, m), start in zip(shapes, starts, strict=True)]
-    try:
-        function(*arrays)
-    except ValueError as error:
-        # Further lines name whichever file Numba lowered last.
-        return str(error).splitlines()[0], arena.tobytes()
-    return "returned", arena.tobytes()
-
-
 @pytest.mark.parametrize(
     ("kernel", "passes"),
     [
@@ -52,9 +42,8 @@ def test_same_bits_with_broadcasting_and_overlap(kernel, passes):
     ours, stock = lodestore.numba.njit(kernel), numba.njit(kernel)
     shapes = [(1, 1), (1, 21), (2, 21), (19, 2), (19, 1), (19, 21), (3, 3)]
     for case in itertools.product(itertools.product(shapes, repeat=3), [(0, 400, 800), (0, 400, 1), (22, 0, 0)]):
-        assert _outcome(ours, *case) == _outcome(stock, *case), case
-    (runs,) = lodestore.numba.optimizations(ours).values()
-    assert passes <= {remark.pass_name for remark in runs[0].report.applied}
+        assert outcome_in_arena(ours, *case, 1200) == outcome_in_arena(stock, *case, 1200), case
+    assert passes <= {remark.pass_name for remark in applied(ours)}
 
 
 def test_a_caught_exception_releases_no_reference_twice():

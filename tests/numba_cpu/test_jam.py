@@ -12,6 +12,7 @@ import numba
 import numpy as np
 
 import lodestore.numba
+from tests.support import applied
 
 
 def product(A, B, out):
@@ -101,8 +102,7 @@ def _outcome(function, A, B, start=1):
 
 
 def _ways(dispatcher):
-    (runs,) = lodestore.numba.optimizations(dispatcher).values()
-    return {remark.reason for remark in runs[0].report.applied if remark.pass_name == "jam-loops"}
+    return {remark.reason for remark in applied(dispatcher) if remark.pass_name == "jam-loops"}
 
 
 @pytest.mark.parametrize(

@@ -11,6 +11,7 @@ import numpy as np
 
 import lodestore.numba
 from harness.nests import compare, products
+from tests.support import applied
 
 
 def scaled_product(A, B, out):
@@ -55,8 +56,7 @@ def by_columns(A, B, out):
 
 
 def _remarks(dispatcher):
-    (runs,) = lodestore.numba.optimizations(dispatcher).values()
-    return " ".join(f"{remark.reason} {remark.detail}" for remark in runs[0].report.applied)
+    return " ".join(f"{remark.reason} {remark.detail}" for remark in applied(dispatcher))
 
 
 @pytest.mark.parametrize(

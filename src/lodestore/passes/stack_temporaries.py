@@ -26,6 +26,8 @@ def stack_temporaries(function: Function, cx: Context) -> None:
     # A function that is used in its own module may be recursive.
     if len(function.blocks) == 1 or function.use_count or function.module.typed_pointers:
         return
+    if any(call.called_function is None for call in function.instructions(Call)):
+        return  # and so may one that calls through a pointer
     forest = cx.loops(function)
     found: list[Temporary] = []
     for call in function.instructions(Call) if forest.is_reducible else []:
