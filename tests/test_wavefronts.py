@@ -181,3 +181,8 @@ def test_a_row_keeps_only_the_tags_that_all_its_stores_have():
     output, reasons = skewed(branching("store i32 %new, ptr %p, !tbaa !3", "store i32 %new, ptr %p, !tbaa !4") + tags)
     assert reasons == ["wavefront"]
     assert not re.search("store <.*!tbaa", output)
+
+
+def test_later_passes_leave_the_original_of_an_integer_recurrence():
+    _, report = optimized(PATH_SUM, "skew-loops,forward-stores,jam-loops", cpu="haswell")
+    assert [remark.pass_name for remark in report.applied] == ["skew-loops"]

@@ -9,19 +9,25 @@ from typing import Final
 from lodestore.analysis.guards.hints import FALLBACK
 from lodestore.analysis.nests.body import Step
 from lodestore.analysis.waves.plan import WavePlan
-from lodestore.ir import I64, Instruction, Phi, Select, Value, const_int
+from lodestore.ir import I64, Instruction, IntType, Phi, Select, Value, const_int
 from lodestore.rewrite.jam.frame import FIRST, Frame
 from lodestore.rewrite.jam.operations import choose, compute, set_inductions
 from lodestore.rewrite.jam.wave_lanes import Front, inputs_of, regroup
 from lodestore.rewrite.jam.wave_memory import Slots, WaveMemory
+from lodestore.rewrite.versions import add_hints
 
+_AS_FALLBACK: Final = f'!{{!"{FALLBACK}"}}'
 #: The triangles are short, so neither LLVM nor a later pass should spend code on them.
-_HINTS: Final = ['!{!"llvm.loop.unroll.disable"}', f'!{{!"{FALLBACK}"}}']
+_HINTS: Final = ['!{!"llvm.loop.unroll.disable"}', _AS_FALLBACK]
 
 
 def skew(plan: WavePlan) -> None:
     """The loop must be able to have a preheader."""
     _Emitter(plan).emit()
+    if all(isinstance(store.operands[0].type, IntType) for store in plan.streams.stored):
+        # The original is left with short rows, where jamming pays only if it hides floating-point latency.
+        for loop in plan.wave.loop.nest:
+            add_hints(loop.latches, [_AS_FALLBACK])
 
 
 class _Emitter:
