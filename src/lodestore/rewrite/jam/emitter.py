@@ -203,21 +203,15 @@ class _Emitter(StepEmitter):
         return self._lane_by_lane(width, first, repeated, progress[1:]) if lanes.serial else []
 
     def _lane_by_lane(self, width: int, first: Value, start: Value, carried: list[Value]) -> list[Value]:
-        state, builder = self._state, self._state.builder
-        lane, entering = state.begin_loop(start)
-        phis = [builder.phi(value.type) for value in carried]
-        state.lane = lane, Builder(entering.terminator)
-        current = state.counters[self._nest.loop] = builder.binary("add", first, lane)
-        self._frame.progress = [current, *phis]
-        set_inductions(state, self._nest, self._rows)
-        handed = self._alone(self._plan.stages.alone, 0, list(phis))
-        state.lane = None
-        following = builder.binary("add", lane, 1)
-        lane.add_incoming(following, state.block)
-        for phi, initial, value in zip(phis, carried, handed, strict=True):
-            phi.add_incoming(initial, entering)
-            phi.add_incoming(value, state.block)
-        after = state.new_block("after")
-        self._frame.close_loop(builder.branch(builder.compare("ult", following, width), lane.block, after))
-        state.enter(after)
-        return handed
+        state, entering = self._state, self._state.block
+
+        def emit(lane: Value, handed: list[Value]) -> list[Value]:
+            state.lane = lane, Builder(entering.terminator)
+            current = state.counters[self._nest.loop] = state.builder.binary("add", first, lane)
+            self._frame.progress = [current, *handed]
+            set_inductions(state, self._nest, self._rows)
+            handed = self._alone(self._plan.stages.alone, 0, handed)
+            state.lane = None
+            return handed
+
+        return self._frame.counted(start, const_int(I64, width), carried, emit)

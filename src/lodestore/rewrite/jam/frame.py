@@ -95,6 +95,24 @@ class Frame:
         hints = self.hints if may_vectorize else [*self.hints, '!{!"llvm.loop.isvectorized", i32 1}']
         branch.metadata["llvm.loop"] = metadata.add_distinct([metadata.add(hint) for hint in hints])
 
+    def counted(
+        self, start: Value, end: Value, values: list[Value], emit: Callable[[Value, list[Value]], list[Value]]
+    ) -> list[Value]:
+        """A loop that runs at least once. `emit` is given its counter and `values`, and returns their next ones."""
+        state, builder = self.state, self.state.builder
+        counter, entering = state.begin_loop(start)
+        phis = [builder.phi(value.type) for value in values]
+        handed = emit(counter, list(phis))
+        following = builder.binary("add", counter, 1)
+        counter.add_incoming(following, state.block)
+        for phi, initial, value in zip(phis, values, handed, strict=True):
+            phi.add_incoming(initial, entering)
+            phi.add_incoming(value, state.block)
+        after = state.new_block("after")
+        self.close_loop(builder.branch(builder.compare("ne", following, end), counter.block, after))
+        state.enter(after)
+        return handed
+
     def blocks(
         self,
         count: Value,

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
 from functools import partial
 from typing import Final
 
@@ -63,12 +62,12 @@ class _Emitter:
                 state.values[phi, 0] = const_int(phi.type, 0) if wave.totals[phi].update.opcode == "add" else value
         rows = const_int(I64, plan.width)
         outside = state.values.copy()
-        self._loop(top, rows, [], partial(self._begin_row, first, is_whole))
+        self._frame.counted(top, rows, [], partial(self._begin_row, first, is_whole))
         state.values = outside.copy()
         state.counters[wave.loop] = first
         column = Front(plan, self._frame, self._memory, self._slots).emit(last, is_whole)
         state.values = outside
-        handed = self._loop(top, rows, progress[1:], partial(self._finish_row, first, column, last))
+        handed = self._frame.counted(top, rows, progress[1:], partial(self._finish_row, first, column, last))
         if plan.narrowing.values:
             # Values too large for the lanes are likely to stay so, unless they came from the table's border.
             is_through = builder.compare("ugt", builder.binary("add", column, plan.piece + plan.margin), last)
@@ -76,24 +75,6 @@ class _Emitter:
             is_end = builder.binary("or", builder.compare("slt", first, plan.width), builder.compare("eq", done, count))
             self._frame.progress = [done, *handed]
             self._frame.resume_unless(builder.binary("or", is_through, is_end))
-        return handed
-
-    def _loop(
-        self, start: Value, end: Value, values: list[Value], emit: Callable[[Value, list[Value]], list[Value]]
-    ) -> list[Value]:
-        """A loop that runs at least once. `emit` is given its counter and `values`, and returns their next ones."""
-        state, builder = self._state, self._state.builder
-        counter, entering = state.begin_loop(start)
-        phis = [builder.phi(value.type) for value in values]
-        handed = emit(counter, list(phis))
-        following = builder.binary("add", counter, 1)
-        counter.add_incoming(following, state.block)
-        for phi, initial, value in zip(phis, values, handed, strict=True):
-            phi.add_incoming(initial, entering)
-            phi.add_incoming(value, state.block)
-        after = state.new_block("after")
-        self._frame.close_loop(builder.branch(builder.compare("ne", following, end), counter.block, after))
-        state.enter(after)
         return handed
 
     def _enter_row(self, first: Value, lane: Value, column: Value) -> Value:
@@ -171,7 +152,7 @@ class _Emitter:
         ]
         state.counters[wave.columns] = start
         loaded = [self._memory.element(wave.accesses[load], 0) for load in self._recent]
-        return self._loop(start, end, initial + loaded, self._cell)[: len(initial)]
+        return self._frame.counted(start, end, initial + loaded, self._cell)[: len(initial)]
 
     def _cell(self, column: Value, carried: list[Value]) -> list[Value]:
         wave, state, flows = self._wave, self._state, self._plan.streams.flows
