@@ -11,6 +11,7 @@ from __future__ import annotations
 from typing import Final
 
 from lodestore.analysis.alias import AliasAnalysis
+from lodestore.analysis.expressions import Expr
 from lodestore.analysis.loops import Loop
 from lodestore.analysis.recurrences import find_recurrences
 from lodestore.analysis.windows import LEAST_BITS, Window, find_windows, worthwhile
@@ -22,6 +23,7 @@ from lodestore.ir import (
     Instruction,
     Load,
     Store,
+    Type,
     Value,
     VectorType,
     const_aggregate,
@@ -79,7 +81,7 @@ def _slide(loop: Loop, window: Window) -> list[tuple[Instruction, Value]]:
     align = min(window.element_bytes, first.accesses[0].align)
 
     builder = Builder(preheader.terminator, first)
-    hindmost = builder.load(type, Expander(builder).value(window.start, pointer.type), align)
+    hindmost = builder.load(type, _address(window.start, pointer.type, builder), align)
     initial = _shifted(builder, poison(type), hindmost, front, type.count)
 
     builder = Builder(first)
@@ -91,6 +93,16 @@ def _slide(loop: Loop, window: Window) -> list[tuple[Instruction, Value]]:
         one: _shifted(builder, previous, current, type.count - front + one, type.count) for one in window.places[:-1]
     }
     return [(load, vectors.get(one, current)) for load, one in window.loads.items()]
+
+
+def _address(start: Expr, type: Type, builder: Builder) -> Value:
+    """The step of a loop further out may be poison if it is never taken, so what multiplies a counter is frozen."""
+    moved = Expr({term: factor for term, factor in start.terms.items() if any(one.loop is not None for one in term)})
+    fixed = Expander(builder).value(start - moved, type)
+    if not moved.terms:
+        return fixed
+    index_type = builder.module.layout.index_type(type.space)
+    return builder.add_bytes(fixed, Expander(builder, freeze=True).value(moved, index_type))
 
 
 def _shifted(builder: Builder, low: Value, high: Value, start: int, count: int) -> Value:

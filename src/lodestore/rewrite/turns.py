@@ -85,7 +85,7 @@ def _limit(sweep: Sweep, done: Value, end: Value) -> Instruction:
 
     jump = before.terminator
     builder = Builder(jump)
-    count = builder.unary("freeze", Expander(builder).value(sweep.last + 1, I64))
+    count = Expander(builder, freeze=True).value(sweep.last + 1, I64)
     first, limit = done, end
     if sweep.lead:
         first = builder.select(builder.compare("eq", done, 0), _ZERO, builder.binary("add", done, sweep.lead))
@@ -106,10 +106,17 @@ def _limit(sweep: Sweep, done: Value, end: Value) -> Instruction:
 def _set_range(sweep: Sweep, preheader: Block, first: Value, length: Value) -> None:
     nest = sweep.nest
     loop, test = nest.loop, nest.root.latch.terminator
-    expander = Expander(Builder(preheader.terminator))
+    builder = Builder(preheader.terminator)
+    expander = Expander(builder, freeze=True)  # a step may be poison if it is never taken
     expander.counters[loop] = first
     for phi in phis_of(loop.header):
-        phi.set_value_from(preheader, expander.value(nest.inductions[phi], phi.type))
+        start, expr = phi.value_from(preheader), nest.inductions[phi]
+        moved = expr - expr.at(loop, 0)
+        if phi.type.space < 0:
+            start = builder.binary("add", start, expander.value(moved, phi.type))
+        else:
+            start = builder.add_bytes(start, expander.value(moved, builder.module.layout.index_type(phi.type.space)))
+        phi.set_value_from(preheader, start)
     counter = Builder(loop.header.terminator).phi(I64, "part.count")
     builder = Builder(test)
     following = builder.binary("add", counter, 1)

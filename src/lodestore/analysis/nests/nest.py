@@ -5,12 +5,13 @@ from __future__ import annotations
 from typing import TYPE_CHECKING, Final
 
 from lodestore.analysis.alias import AliasAnalysis
-from lodestore.analysis.expressions import Expr
+from lodestore.analysis.expressions import SYMBOL, Expr
 from lodestore.analysis.guards import Guard
 from lodestore.analysis.guards.facts import Needs, split
 from lodestore.analysis.loops import Loop
 from lodestore.analysis.nests.body import LoopBody, Refusal, Step
-from lodestore.ir import Access, Alloca, Block, Call, Function, Instruction, Load, Store, Value
+from lodestore.analysis.speculation import arithmetic_behind, may_be_poison
+from lodestore.ir import I1, Access, Alloca, Block, Call, Function, Instruction, Load, Select, Store, Value
 from lodestore.ir.types import TOKEN
 
 if TYPE_CHECKING:
@@ -46,6 +47,8 @@ class Nest:
         self.counter: Final[Expr] = self._recurrences.counter(loop)
         #: The last iteration of each loop, where that is known.
         self.lasts: Final[dict[Step, Expr]] = {}
+        #: What must be frozen in those: a loop that ends by the first half of `i < n && i < m` allows a poison `m`.
+        self.unsteady: Final[set[Value]] = set()
         for step in self.body.order:
             if step.loop is not None:
                 self._count(step, step.loop)
@@ -97,11 +100,24 @@ class Nest:
     def _count(self, step: Step, loop: Loop) -> None:
         assumptions: list[Expr] = []
         last = self._recurrences.exit_iteration(loop, step.latch, assumptions)
-        if last is not None and all(self.require(each, loop.header) for each in assumptions):
+        if last is None or not self._note_poison(step, last):
+            return
+        if all(self.require(each, loop.header) for each in assumptions):
             projection = self.guard.projection
             last = projection.plain(last, projection.scope(loop.header), self.guard.needs)
             if self._is_available(last, loop.header):
                 self.lasts[step] = last
+
+    def _note_poison(self, step: Step, last: Expr) -> bool:
+        """Add to `unsteady`. False if that is not enough, as frozen poison may leave the range that `last` rests on."""
+        test = arithmetic_behind(step.latch.terminator.operands[0])
+        for leaf in last.leaves if any(isinstance(one, Select) and one.type is I1 for one in test) else []:
+            value = leaf.value
+            if value is not None and may_be_poison(value):
+                if leaf.kind == SYMBOL and leaf.high - leaf.low + 1 < 1 << self._recurrences.bits(value):
+                    return False
+                self.unsteady.add(value)
+        return True
 
     def _locate(self, inst: Instruction, access: Access) -> None:
         needs: Needs = {}
@@ -149,6 +165,17 @@ class Nest:
     @property
     def exits(self) -> list[Step]:
         return [step for step in self.body.order if step.exit is not None]
+
+    @property
+    def local_scopes(self) -> set[str]:
+        """The alias scopes that begin anew in each iteration."""
+        metadata = self.loop.header.function.module.metadata
+        return {
+            scope
+            for inst in self.body.step_of
+            if isinstance(inst, Call) and inst.intrinsic == SCOPE_DECLARATION
+            for scope in metadata.operands(inst.arguments[0].ref)
+        }
 
 
 def _accesses(instructions: list[Instruction]) -> dict[Instruction, Access]:

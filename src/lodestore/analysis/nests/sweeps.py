@@ -137,6 +137,7 @@ class Chain:
         #: Its terminator begins the code that is repeated for each turn, and `exits` leave that.
         self.gate: Final = gate
         self.exits: Final = self._find_exits(cx)
+        _check_scopes(function, sweeps)
         alias = AliasAnalysis(function, cx.target, self._dominators, self._parent)
         for index in reversed(range(len(sweeps) - 1)):
             self._lead(sweeps[index], sweeps[index + 1 :], alias)
@@ -214,6 +215,17 @@ class Chain:
                 room = -stream.slope * owner.nest.lasts[owner.nest.root] + _FARTHEST
                 _require(owner, [stream.slope, room, *[low + _FARTHEST for low in stream.lows]])
                 _require(owner, [-high + _FARTHEST for high in stream.highs])
+
+
+def _check_scopes(function: Function, sweeps: list[Sweep]) -> None:
+    """A scope that lasts from one sweep's last iteration into another sweep would do so in every turn."""
+    metadata = function.module.metadata
+    for sweep in sweeps:
+        scopes = sweep.nest.local_scopes
+        for inst in [inst for other in sweeps if scopes and other is not sweep for inst in other.nest.accesses]:
+            lists = [inst.attached[kind] for kind in ("alias.scope", "noalias") if kind in inst.attached]
+            if any(not scopes.isdisjoint(metadata.operands(node)) for node in lists):
+                raise Refusal("side-effect", inst)
 
 
 def _only_computes(inst: Instruction) -> bool:

@@ -26,7 +26,7 @@ class Frame:
         self._nest = nest
         self._leaves_last = leaves_last
         self._preheader = preheader
-        self.state: Final = State(preheader, nest.loop.header)
+        self.state: Final = State(preheader, nest.loop.header, nest.unsteady)
         self._resume = self.state.new_block("resume")
         #: How many iterations are finished, and then the values that they hand to the next.
         self.progress: list[Value] = [FIRST, *[nest.body.initial(phi) for phi in nest.carried]]

@@ -4,14 +4,13 @@ from __future__ import annotations
 
 from typing import Final
 
-from lodestore.analysis.nests.nest import SCOPE_DECLARATION, Nest
+from lodestore.analysis.nests.nest import Nest
 from lodestore.ir import (
     I32,
     I64,
     PTR,
     VOID,
     Access,
-    Call,
     Function,
     Instruction,
     Type,
@@ -38,13 +37,8 @@ class Memory:
         self.buffer: Buffer | None = None
         self._ahead: dict[tuple[Instruction, int], list[Value]] = {}
         self._metadata = nest.loop.header.function.module.metadata
-        # These begin anew in each iteration, so they say nothing about two that run together.
-        self._local_scopes: Final = {
-            scope
-            for inst in nest.body.step_of
-            if isinstance(inst, Call) and inst.intrinsic == SCOPE_DECLARATION
-            for scope in self._metadata.operands(inst.arguments[0].ref)
-        }
+        # These say nothing about two iterations that run together.
+        self._local_scopes: Final = nest.local_scopes
 
     def emit(self, inst: Instruction, row: int, mask: Value | None) -> None:
         """`mask` has the lanes that make the access; at least one does."""

@@ -45,7 +45,8 @@ class _Leaves(Expander):
         self.counters = state.counters
 
     def _leaf(self, value: Value) -> Value:
-        return self._state.get(value, self._row)
+        own = self._state.get(value, self._row)
+        return self._steady(own) if value in self._state.unsteady else own
 
     def _atom(self, atom: Atom, type: IntType) -> Value:
         if atom.loop is not None and atom.loop not in self.counters:
@@ -56,8 +57,10 @@ class _Leaves(Expander):
 class State:
     """A value that is the same in all lanes stays a scalar; any other becomes a vector of `width` lanes."""
 
-    def __init__(self, start: Block, before: Block) -> None:
+    def __init__(self, start: Block, before: Block, unsteady: set[Value]) -> None:
         self._before = before
+        #: The values that are frozen wherever an expression names them.
+        self.unsteady: Final = unsteady
         self.builder = Builder(start, before.terminator)
         self.values: dict[Key, Value] = {}
         self.counters: Final[dict[Loop, Value]] = {}
