@@ -48,7 +48,7 @@ def outcome(body, *flags):
     run_tool("opt-22", "-passes=verify", "-disable-auto-upgrade-debug-info", "-disable-output", stdin=after)
     for n in (3, 13, 37):
         assert run(after, n) == run(before, n)
-    return next(remark.reason for remark in report.applied or report.missed)
+    return (report.applied or report.missed[::-1])[0].reason
 
 
 def test_a_tile_masks_both_arms_of_a_branch():
