@@ -57,7 +57,7 @@ def test_fused_sweeps_on_large_arrays_match_stock_numba():
     ours, stock = lodestore.numba.njit(relax), numba.njit(relax)
     # With more columns than a row has, subscripts reach into later rows and the lead is too short.
     for columns in (601, 599, 602, 1202, 0):
-        expected, actual = np.random.default_rng(0).random((2, 43, 601)), np.random.default_rng(0).random((2, 43, 601))
+        expected, actual = np.random.default_rng(0).random((2, 83, 601)), np.random.default_rng(0).random((2, 83, 601))
         stock(3, *expected, columns)
         ours(3, *actual, columns)
         assert (actual == expected).all()

@@ -17,7 +17,7 @@ _NAMES = "ABCD"
 
 def short_turns():
     """While this is in force, fused sweeps take turns even on the small arrays of a test."""
-    return mock.patch.object(turns, "TURN_BYTES", 64)
+    return mock.patch.multiple(turns, TURN_BYTES=64, CACHED_BYTES=256)
 
 
 class Element(NamedTuple):

@@ -13,8 +13,9 @@ from lodestore.rewrite.expand import Expander
 from lodestore.rewrite.guards import emit_tests
 from lodestore.rewrite.ssa import SSABuilder
 
-#: What a turn works on, and a quarter of the least that is worth taking turns for. The fuzzer lowers it.
+#: What a turn works on, and what fits in the second-level cache without turns. The fuzzer lowers both.
 TURN_BYTES = 1 << 14
+CACHED_BYTES = 1 << 19
 #: A turn is a multiple of the rows that `jam-loops` runs together.
 _ROWS: Final = 4
 #: No loop that touches memory gets this far: it would take years.
@@ -61,7 +62,7 @@ def _turn_size(chain: Chain, header: Block) -> tuple[Value, Block]:
     builder = Builder(jump)
     expander = Expander(builder, freeze=True)
     width, length = expander.value(chain.width, I64), expander.value(chain.length, I64)
-    builder.branch(builder.compare("sgt", builder.binary("mul", width, length), 4 * TURN_BYTES), testing, join)
+    builder.branch(builder.compare("sgt", builder.binary("mul", width, length), CACHED_BYTES), testing, join)
     jump.erase()
 
     builder = Builder(testing.terminator)
