@@ -180,6 +180,27 @@ def test_nothing_is_read_beyond_an_exception():
     assert _ways(kernel) == {"lanes"}
 
 
+def test_a_swapped_array_is_read_ahead_only_within_its_own_size():
+    """The bound suits the longer array, and only the exception keeps the loop inside the shorter."""
+
+    @lodestore.numba.njit
+    def kernel(a, b, steps, count):
+        total = 0.0
+        for _ in range(steps):
+            for i in range(count):
+                total += np.sqrt(np.sqrt(1 / a[i]))
+            a, b = b, a
+        return total
+
+    long, short = np.ones(400), _before_a_hole()[-41:]
+    short[-1] = 0
+    for arrays in ((long, short), (short, long)):
+        assert kernel(*arrays, 3, 40) == 120
+        with pytest.raises(ZeroDivisionError):
+            kernel(*arrays, 3, 400)
+    assert _ways(kernel) == {"lanes"}
+
+
 @pytest.mark.parametrize(("kernel", "way"), [(scaled_columns, "lanes"), (restarted_triangle, "rows")])
 @pytest.mark.parametrize("reached", [1, 2, 3, 9])
 def test_nothing_is_written_beyond_an_exception(kernel, way, reached):
