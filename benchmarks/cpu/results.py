@@ -33,7 +33,7 @@ class Table:
         self._with_compile_time = with_compile_time
 
     def _print(self, kernel, baseline, rival, ours, bits, extra_time, compile_ratio):
-        cells = [f"{kernel:<20}", f"{baseline:>11}", f"{rival:>9}", f"{ours:>9}", f"{bits:<9}"]
+        cells = [f"{kernel:<22}", f"{baseline:>11}", f"{rival:>9}", f"{ours:>9}", f"{bits:<9}"]
         cells += [f"{extra_time:>8}"] * self._shows_extra_time
         cells += [f"{compile_ratio:>7}"] * self._with_compile_time
         print("| " + " | ".join(cells) + " |", flush=True)

@@ -12,7 +12,10 @@ _WORDS = {
     _AMDGPU.kernel: "spir_kernel",
 }
 # An opaque pointer, a typed one, or the space of a variable.
-_SPACE = re.compile(r"\bptr\b(?: addrspace\((\d)\))?|(?: addrspace\((\d)\))?\*| addrspace\((\d)\)(?= global| constant)")
+_SPACE = re.compile(
+    r"(?<![%.\w])ptr\b(?![.:])(?: addrspace\((\d)\))?"  # but no name, such as %ptr.ind
+    r"|(?: addrspace\((\d)\))?\*| addrspace\((\d)\)(?= global| constant)"
+)
 # The suffixes of an intrinsic: `.p0`, `.p0i8`, `.v4p0`.
 _IN_A_NAME = re.compile(r"(?<=\.p)\d|(?<=\.v4p)\d")
 

@@ -10,7 +10,7 @@ from __future__ import annotations
 
 from typing import Final
 
-from lodestore.analysis.guards.hints import has_hint
+from lodestore.analysis.guards.hints import has_hint, may_grow
 from lodestore.analysis.guards.prospects import array_of
 from lodestore.analysis.loops import Loop
 from lodestore.analysis.recurrences import find_recurrences
@@ -26,9 +26,9 @@ _VECTORIZE: Final = "llvm.loop.vectorize.enable"
 def blend_stores(function: Function, cx: Context) -> None:
     if not cx.target.has_slow_masked_stores or len(function.blocks) == 1 or function.module.typed_pointers:
         return
-    for loop in cx.loops(function).loops:
+    for loop in cx.loops(function).loops if may_grow(function, cx) else []:
         if _only_marks(loop) and cx.attempt(loop.header.terminator, "kept-scalar"):
-            add_hints(loop.latches, [f'!{{!"{_VECTORIZE}", i1 false}}'])
+            add_hints(loop.latches, [f'!{{!"{_VECTORIZE}", i1 false}}', '!{!"llvm.loop.unroll.count", i32 8}'])
     stores = [store.accesses[0] for store in function.instructions(Store)]
     for store in [store for store in stores if _blends(store, function, cx)]:
         if store.data is not None and cx.attempt(store.inst, "blended"):
