@@ -36,7 +36,7 @@ class Stages:
         """`serial` is what lanes do one by one; rows, which have None, do so with all after the last inner loop."""
         self._nest = nest
         steps, tail, exits = nest.root.steps, nest.root.tail, nest.exits
-        whole = everything(nest)
+        whole = set(_homes(nest))
         #: Comes before all others, and stores nothing.
         self.probe: Final = None if serial is None else _probe(nest, serial)
         if self.probe is not None:
@@ -115,8 +115,11 @@ class Stages:
                 self.forwarded.setdefault(load, []).append(store)
 
 
-def everything(nest: Nest) -> set[Value]:
-    return {*nest.body.step_of, *[step.exit for step in nest.body.order if step.exit is not None]}
+def _homes(nest: Nest) -> dict[Value, Step]:
+    """The step of each instruction and side exit."""
+    homes: dict[Value, Step] = {step.exit: step for step in nest.exits if step.exit is not None}
+    homes.update(nest.body.step_of.items())
+    return homes
 
 
 def top_step(step: Step) -> Step:
@@ -126,8 +129,7 @@ def top_step(step: Step) -> Step:
 
 def stage_for(nest: Nest, results: list[Value]) -> Stage:
     """The least that gives `results`, which are values, stores or side exits."""
-    body = nest.body
-    exits = {step.exit: step for step in nest.exits if step.exit is not None}
+    body, homes = nest.body, _homes(nest)
     pending = results.copy()
     part: set[Value] = set()
     kept: set[Step] = set()
@@ -137,20 +139,14 @@ def stage_for(nest: Nest, results: list[Value]) -> Stage:
             continue
         part.add(value)
         pending += body.inputs(value)
-        step = (
-            body.step_of.get(value)
-            if isinstance(value, Instruction)
-            else exits.get(value)
-            if isinstance(value, Turn)
-            else None
-        )
+        step = homes.get(value)
         if step is not None:
             kept.add(top_step(step))
             loops = step.loops + [step] * (step.loop is not None)
             named = [nest.addresses.get(value) if isinstance(value, Instruction) else None, *map(nest.lasts.get, loops)]
             pending += [leaf.value for expr in named if expr is not None for leaf in expr.leaves if leaf.value]
             pending += [*body.controls(step), *[loop.repeats for loop in loops if loop.repeats is not None]]
-    return Stage([step for step in nest.root.steps if step in kept], part & everything(nest))
+    return Stage([step for step in nest.root.steps if step in kept], part.intersection(homes))
 
 
 def _probe(nest: Nest, serial: set[Value]) -> Stage | None:
@@ -159,11 +155,13 @@ def _probe(nest: Nest, serial: set[Value]) -> Stage | None:
     for index, step in enumerate(nest.exits):
         before = [inst for each in _before_exits(nest, [step]) if each.loops for inst in each.instructions]
         count = index + 1 if step.loops and any(isinstance(inst, Store) for inst in before) else count
+    if not count:
+        return None
     # The earlier exits too: one of them may be what keeps a load within its array.
     results: list[Value] = [step.exit for step in nest.exits[:count] if step.exit is not None]
     stage = stage_for(nest, results)
     instructions = [one for one in stage.part if isinstance(one, Instruction)]
-    if not results or any(inst in nest.rereads or inst in serial for inst in instructions):
+    if any(inst in nest.rereads or inst in serial for inst in instructions):
         return None
     work = [inst for inst in instructions if isinstance(inst.type, FloatType) or isinstance(inst, (Call, Load))]
     return stage if len(work) <= _MOST_PROBED else None
