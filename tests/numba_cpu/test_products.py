@@ -119,3 +119,31 @@ def test_generated_products():
     for seed in range(5):
         verdict = compare.check(seed, 30, products.generate)
         assert verdict.failure is None, f"python -m harness.nests --kind products --seed {seed} --count 1"
+
+
+def row_quotients(A, B, out):
+    for i in range(out.shape[0]):
+        for j in range(out.shape[1]):
+            out[i, j] = A[i, j] / B[i, j]
+
+
+def triangle_quotients(A, B, out):
+    for i in range(out.shape[0]):
+        for j in range(i + 1):
+            out[i, j] = A[i, j] / B[i, j]
+
+
+@pytest.mark.parametrize(("kernel", "is_copied"), [(row_quotients, True), (triangle_quotients, False)])
+def test_short_rows_get_a_copy_only_if_all_are_equally_long(kernel, is_copied):
+    ours, stock = lodestore.numba.njit(kernel), numba.njit(kernel)
+    for columns in range(1, 20):
+        A, B, out = np.random.default_rng(columns).random((3, columns, columns))
+        expected = out.copy()
+        B[-1, 0] = 0
+        for function, result in ((ours, out), (stock, expected)):
+            with pytest.raises(ZeroDivisionError):
+                function(A, B, result)
+        assert out.tobytes() == expected.tobytes()
+    ((run,),) = lodestore.numba.optimizations(ours).values()
+    assert "lanes" in _remarks(ours)
+    assert ("\nlong:" in run.after) == is_copied
